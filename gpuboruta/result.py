@@ -1,0 +1,45 @@
+"""What a run found: plain host data, the only thing that methods hand to reports."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+CONFIRMED, TENTATIVE, REJECTED = DECISIONS = ("confirmed", "tentative", "rejected")
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """The outcome of one run of one method. Selectors pickle it, so its fields are a stored format."""
+
+    method: str
+    """`"boruta"`, `"vita"`, `"r2vim"` or `"permutation"`."""
+    report: pd.DataFrame
+    """One row per input column, best first, indexed by name. It starts with `decision` and `importance`."""
+    history: pd.DataFrame
+    """Importance of the real columns: a row per round or forest, columns in input order, NaN once dropped."""
+    null_history: pd.DataFrame
+    """What chance scored: a row per round or forest, with columns `min`, `mean` and `max`."""
+    null_name: str
+    """What `null_history` describes, for people: `"shadows"` or `"shuffled targets"`, say."""
+    importance_name: str
+    """What the importances are, for people: `"evidence"` or `"Gini gain"`, say."""
+    task: str
+    """`"classification"` or `"regression"`."""
+    n_classes: int
+    """Zero for regression."""
+    n_rows: int
+    device: str
+    """`"cpu"` or `"cuda:0"`, say."""
+    n_iter: int
+    """Rounds run, or forests grown."""
+    stop_reason: str
+    """A clause that follows "stopped because", such as `"every column was decided"`."""
+    seconds: float
+    seed: int
+    """The seed that repeats the run, also when none was given."""
+    settings: dict[str, Any]
+    """Every option of the method, as JSON values."""
+    version: str
