@@ -1,0 +1,1 @@
+"""Turn a result into things people read: summaries, plots and report files."""

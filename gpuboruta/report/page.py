@@ -1,0 +1,99 @@
+"""The report as one web page that needs no other file and no network."""
+
+from __future__ import annotations
+
+import base64
+import io
+import json
+from html import escape
+from importlib.resources import files
+from string import Template
+from typing import Any
+
+import pandas as pd
+from matplotlib import rcParams
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+
+from gpuboruta.report.boxes import boxes_figsize, choose_boxes, draw_boxes
+from gpuboruta.report.plots import HISTORY_FIGSIZE, plot_history
+from gpuboruta.report.style import LOOKS
+from gpuboruta.report.summary import headline, summary_html
+from gpuboruta.report.text import show_name, show_value, text_width
+from gpuboruta.result import DECISIONS, Result
+
+MOST_ROWS = 100_000
+"""Keeps the page to a few megabytes, which a browser opens and sorts at once."""
+POINTS_PER_INCH = 72
+LABEL_POINTS = 9
+
+
+def page_html(result: Result) -> str:
+    assets = files("gpuboruta.report")
+    history = Figure(HISTORY_FIGSIZE, layout="constrained")
+    plot_history(result, ax=history.add_subplot())
+    settings = {"gpuboruta version": result.version, "seed": result.seed, **result.settings}
+    left_out = f"The table holds the best {MOST_ROWS:,} columns. A CSV or JSON report holds them all."
+    return Template((assets / "page.html").read_text("utf-8")).substitute(
+        style=(assets / "page.css").read_text("utf-8"),
+        script=(assets / "page.js").read_text("utf-8"),
+        colours="".join(f"--{decision}:{LOOKS[decision].colour};" for decision in DECISIONS),
+        title=escape(headline(result)),
+        summary=summary_html(result),
+        null_name=escape(result.null_name),
+        importances=_data_url(_importances_svg(result)),
+        history=_data_url(_svg(history)),
+        left_out=left_out if len(result.report) > MOST_ROWS else "",
+        settings="".join(
+            f"<dt>{escape(key)}</dt><dd>{escape(show_name(value))}</dd>" for key, value in settings.items()
+        ),
+        # With no "<" in it, the data cannot close its script element.
+        columns=json.dumps(_columns(result.report.head(MOST_ROWS)), separators=(",", ":")).replace(
+            "<", r"\u003c"
+        ),
+    )
+
+
+def _columns(report: pd.DataFrame) -> list[dict[str, Any]]:
+    """The table for page.js: each column's text, and ranks to sort it by, which rounding cannot tie."""
+    columns: list[dict[str, Any]] = [{"title": "feature", "text": [show_name(n) for n in report.index]}]
+    for title, values in report.items():
+        keys = values.map(DECISIONS.index).astype(int) if title == "decision" else values
+        ranks = keys.rank(method="dense").fillna(0).astype(int)
+        columns.append({"title": title, "text": [show_value(v) for v in values], "ranks": ranks.tolist()})
+    return columns
+
+
+def _importances_svg(result: Result) -> str:
+    """The box plot, its names left as text: the reader's browser has the fonts for them, we may not."""
+    boxes = choose_boxes(result)
+    width, height = boxes_figsize(boxes)
+    # A terminal cell is about 0.62 em of a proportional font.
+    label_points = 10 + 0.62 * LABEL_POINTS * max(text_width(box.label) for box in boxes)
+    margin = label_points / (width * POINTS_PER_INCH)
+    figure = Figure((width, height), layout=ConstrainedLayoutEngine(rect=(margin, 0, 1 - margin, 1)))
+    ax = figure.add_subplot()
+    draw_boxes(ax, result, boxes)
+    svg = _svg(figure)
+    to_inches = ax.get_yaxis_transform() + figure.dpi_scale_trans.inverted()
+    labels = []
+    for row, box in enumerate(boxes):
+        x, y = to_inches.transform((0, row))
+        labels.append(
+            f'<text x="{x * POINTS_PER_INCH - 5:.1f}" y="{(height - y) * POINTS_PER_INCH:.1f}" dy=".35em" '
+            f'opacity="{box.label_alpha}">{escape(box.label)}</text>'
+        )
+    font = f'font-family="sans-serif" font-size="{LABEL_POINTS}" fill="{to_hex(rcParams["text.color"])}"'
+    return svg.replace("</svg>", f'<g text-anchor="end" {font}>{"".join(labels)}</g></svg>')
+
+
+def _svg(figure: Figure) -> str:
+    buffer = io.StringIO()
+    # The whole figure, whatever the user's savefig.bbox says, or the names would miss their rows.
+    figure.savefig(buffer, format="svg", bbox_inches=figure.bbox_inches.frozen(), transparent=False)
+    return buffer.getvalue()
+
+
+def _data_url(svg: str) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()

@@ -1,0 +1,142 @@
+"""Write a report as CSV, JSON or a web page, and read the first two back."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpuboruta.errors import InputError
+from gpuboruta.files.atomic import replacing
+from gpuboruta.result import Result
+
+FORMAT_VERSION = 1
+RUN_FIELDS = (
+    *("method", "version", "seed", "settings", "task", "n_classes", "n_rows"),
+    *("device", "n_iter", "stop_reason", "seconds", "importance_name", "null_name"),
+)
+# What a spreadsheet would evaluate. A signed number is harmless; leading apostrophes count, so that
+# the one added on saving can be told from a name's own.
+FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)'*(\s*[=+\-@]|[\t\r])")
+
+
+def check_report_format(path: str | os.PathLike[str]) -> None:
+    """Raise `InputError` unless the name of `path` ends in a report format."""
+    if _suffix(path) not in WRITERS:
+        raise InputError(f"Cannot save a report as {str(path)!r}: end the name in .csv, .json or .html.")
+
+
+def save_report(result: Result, path: str | os.PathLike[str]) -> None:
+    """Write the report in the format that the name of `path` ends in, whole or not at all."""
+    check_report_format(path)
+    text = WRITERS[_suffix(path)](result)
+    with replacing(Path(path)) as temporary:
+        # A name can hold a lone surrogate, which UTF-8 cannot; JSON reads the escape back as it was.
+        temporary.write_bytes(text.encode("utf-8", "backslashreplace"))
+
+
+def load_report(path: str | os.PathLike[str]) -> pd.DataFrame:
+    """Read a `.json` or `.csv` report back as the report frame, with the run's facts in `.attrs`."""
+    if _suffix(path) not in READERS:
+        raise InputError(f"Cannot load {str(path)!r}: only .json and .csv reports can be read back.")
+    try:
+        names, report, run = READERS[_suffix(path)](Path(path))
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot read {str(path)!r}: {error.strerror}.") from error
+    except (ValueError, LookupError, TypeError) as error:
+        raise InputError(f"{str(path)!r} is not a gpuboruta report, or is damaged.") from error
+    report.index = pd.Index(names, name="feature", tupleize_cols=False)
+    report.attrs.update(run.items())
+    return report
+
+
+def _csv_text(result: Result) -> str:
+    table = result.report.reset_index(drop=True)
+    names = map(str, result.report.index)
+    table.insert(0, "feature", np.array([f"'{n}" if FORMULA.match(n) else n for n in names], object))
+    table["run"] = [_dumps(_header(result)), *[""] * (len(table) - 1)]
+    # With these line ends, a name holding either character is quoted on every Python version.
+    return table.to_csv(index=False, lineterminator="\r\n")
+
+
+def _read_csv(path: Path) -> tuple[list[Any], pd.DataFrame, dict[str, Any]]:
+    # Read as text, names such as "NA" and "007" stay as written, and numbers keep their last digits.
+    table = pd.read_csv(path, dtype=str, na_filter=False)
+    # A spreadsheet may have sorted the row that holds the run away from the top.
+    run = _checked_run(json.loads(max(table.pop("run"), key=len)), path)
+    names = [n[1:] if n.startswith("'") and FORMULA.match(n[1:]) else n for n in table.pop("feature")]
+    for title, cells in table.drop(columns="decision").items():
+        table[title] = [int(cell) if cell.isdigit() else float(cell or "nan") for cell in cells]
+    return names, table, run
+
+
+def _json_text(result: Result) -> str:
+    keys = ["feature", *result.report.columns]
+    rows = (_dumps(dict(zip(keys, map(_plain, row), strict=True))) for row in result.report.itertuples())
+    # A feature per line reads and compares well, at half the size of indented output.
+    return _dumps(_header(result)).removesuffix("}") + ', "features": [\n' + ",\n".join(rows) + "\n]}\n"
+
+
+def _read_json(path: Path) -> tuple[list[Any], pd.DataFrame, dict[str, Any]]:
+    stored = json.loads(path.read_bytes())
+    run = _checked_run(stored, path)
+    names = [_hashable(row["feature"]) for row in stored["features"]]
+    table = pd.DataFrame(stored["features"], dtype=object).drop(columns="feature")
+    return names, table.where(table.notna(), np.nan).infer_objects(), run
+
+
+def _html_text(result: Result) -> str:
+    # Matplotlib is slow to import, and only this format needs it.
+    from gpuboruta.report.page import page_html
+
+    return page_html(result)
+
+
+WRITERS = {".csv": _csv_text, ".json": _json_text, ".html": _html_text}
+READERS = {".csv": _read_csv, ".json": _read_json}
+_dumps = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+
+
+def _suffix(path: str | os.PathLike[str]) -> str:
+    return Path(path).suffix.lower()
+
+
+def _header(result: Result) -> dict[str, Any]:
+    run = {field: _plain(getattr(result, field)) for field in RUN_FIELDS}
+    return {"format_version": FORMAT_VERSION, "run": run}
+
+
+def _checked_run(header: dict[str, Any], path: Path) -> dict[str, Any]:
+    if header["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{str(path)!r} has report format {header['format_version']}, and this gpuboruta reads "
+            f"formats up to {FORMAT_VERSION}. Upgrade gpuboruta to open it."
+        )
+    return dict(header["run"])
+
+
+def _plain(value: Any) -> Any:
+    """`value` as strict JSON can hold it."""
+    if isinstance(value, np.number | np.bool_):
+        value = value.item()
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return str(value)
+
+
+def _hashable(name: Any) -> Any:
+    return tuple(map(_hashable, name)) if isinstance(name, list) else name

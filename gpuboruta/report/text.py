@@ -1,0 +1,48 @@
+"""Names and numbers as text that is safe to show."""
+
+from __future__ import annotations
+
+import math
+import unicodedata
+from numbers import Integral, Real
+
+METHOD_TITLES = {"boruta": "Boruta", "vita": "Vita", "r2vim": "r2VIM", "permutation": "Permutation test"}
+
+
+def show_name(name: object, limit: int | None = None) -> str:
+    """`name` on one line of at most `limit` characters, with control characters spelt as escapes."""
+    text = str(name)
+    if not text.isprintable():
+        text = "".join(
+            char if char.isprintable() or unicodedata.category(char) == "Zs" else ascii(char)[1:-1]
+            for char in text
+        )
+    if limit is None or len(text) <= limit:
+        return text
+    # Long names tend to share a start and differ at the end, so the middle goes.
+    tail = limit // 3
+    return f"{text[: limit - tail - 3]}...{text[-tail:]}"
+
+
+def show_value(value: object) -> str:
+    """A report cell: counts and large numbers in full, others to three digits, nothing for NaN."""
+    if not isinstance(value, Real):
+        return show_name(value)
+    number = float(value)
+    if math.isnan(number):
+        return ""
+    if isinstance(value, Integral) or 999 <= abs(number) < 1e9:
+        return f"{number:,.0f}"
+    return f"{number:.3g}"
+
+
+def show_count(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def text_width(text: str) -> int:
+    """Terminal cells that `text` fills: two for a Chinese character, none for a combining accent."""
+    return sum(
+        0 if unicodedata.combining(char) else 2 if unicodedata.east_asian_width(char) in "WF" else 1
+        for char in text
+    )
