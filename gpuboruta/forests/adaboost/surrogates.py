@@ -11,7 +11,10 @@ from numba import njit
 from gpuboruta.forests.adaboost.routing import LEFT, NOWHERE, RIGHT, TIE, larger_side, midpoint, sum_by_side
 from gpuboruta.forests.adaboost.splits import Sample
 
+# For a numeric surrogate.
 MIN_ROWS_A_SIDE = 2
+# For a categorical one. Odd as it is, rpart refuses a factor that imitates the split (almost) perfectly.
+MIN_DISAGREEING_ROWS = 2
 
 
 @njit(cache=True, nogil=True)
@@ -55,7 +58,7 @@ def imitate_by_subset(
         sides[level] = NOWHERE
     left_weight, right_weight = sum_by_side(rows, side_of, weights)
     on_a_tie = larger_side(left_weight, right_weight) or RIGHT
-    agreeing = n_left = n_right = 0.0
+    agreeing = n_disagreeing = 0.0
     start = 0
     for stop in range(1, len(rows) + 1):
         if stop < len(rows) and column[rows[stop]] == column[rows[start]]:
@@ -66,7 +69,6 @@ def imitate_by_subset(
             side = larger_side(left_weight, right_weight) or on_a_tie
             sides[int(column[rows[start]])] = side
             agreeing += max(left_weight, right_weight)
-            n_left += (left_count + right_count) * (side == LEFT)
-            n_right += (left_count + right_count) * (side == RIGHT)
+            n_disagreeing += right_count if side == LEFT else left_count
         start = stop
-    return agreeing if min(n_left, n_right) >= MIN_ROWS_A_SIDE else 0.0
+    return agreeing if n_disagreeing >= MIN_DISAGREEING_ROWS else 0.0
