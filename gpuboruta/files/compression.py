@@ -1,0 +1,54 @@
+"""Open a file as a stream of bytes, through the compression that its suffix names."""
+
+import lzma
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from gpuboruta.errors import InputError
+from gpuboruta.files.names import listed
+
+_ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+COMPRESSIONS = (*_ARROW_CODECS, ".xz", ".zip")
+
+
+def format_suffix(path: Path) -> str:
+    """The suffix that names the format, in lower case: `.csv` for `train.CSV.gz`."""
+    return (Path(path.stem) if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
+
+
+@contextmanager
+def unpacked(path: Path) -> Iterator[Any]:
+    suffix = path.suffix.lower()
+    if suffix == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            # The Finder adds a hidden twin of each file that it compresses.
+            names = [name for name in archive.namelist() if not name.startswith("__MACOSX/")]
+            names = [name for name in names if not name.endswith("/")]
+            if len(names) != 1:
+                raise InputError(f"the archive holds {listed(names) or 'nothing'}, not one table. Unpack it.")
+            with archive.open(names[0]) as member:
+                yield member
+    else:
+        codec = _ARROW_CODECS.get(suffix)
+        with lzma.open(path) if suffix == ".xz" else pa.input_stream(path, codec) as stream:
+            yield stream
+
+
+@contextmanager
+def packed(path: Path, member_name: str) -> Iterator[Any]:
+    suffix = path.suffix.lower()
+    if suffix == ".zip":
+        with (
+            zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive,
+            archive.open(member_name, "w", force_zip64=True) as member,
+        ):
+            yield member
+    else:
+        codec = _ARROW_CODECS.get(suffix)
+        with lzma.open(path, "wb") if suffix == ".xz" else pa.output_stream(path, codec) as stream:
+            yield stream
