@@ -54,6 +54,7 @@ def test_names_cannot_control_the_terminal():
 def test_chinese_names_keep_the_numbers_aligned():
     narrow, wide = summary_text(make_result((2, 0, 0), names=["income", "年收入"])).splitlines()[-2:]
     assert len(narrow) == len(wide) + 3
+    assert summary_text(make_result((1, 0, 0), names=["年" * 30])).count("年") <= 20
 
 
 def test_names_are_text_in_the_notebook_display():

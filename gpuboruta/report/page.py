@@ -69,8 +69,8 @@ def _importances_svg(result: Result) -> str:
     """The box plot, its names left as text: the reader's browser has the fonts for them, we may not."""
     boxes = choose_boxes(result)
     width, height = boxes_figsize(boxes)
-    # A terminal cell is about 0.62 em of a proportional font.
-    label_points = 10 + 0.62 * LABEL_POINTS * max(text_width(box.label) for box in boxes)
+    # A terminal cell is about 0.7 em of a proportional font, for a name in capitals.
+    label_points = 10 + 0.7 * LABEL_POINTS * max(text_width(box.label) for box in boxes)
     margin = label_points / (width * POINTS_PER_INCH)
     figure = Figure((width, height), layout=ConstrainedLayoutEngine(rect=(margin, 0, 1 - margin, 1)))
     ax = figure.add_subplot()

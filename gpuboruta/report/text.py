@@ -10,18 +10,19 @@ METHOD_TITLES = {"boruta": "Boruta", "vita": "Vita", "r2vim": "r2VIM", "permutat
 
 
 def show_name(name: object, limit: int | None = None) -> str:
-    """`name` on one line of at most `limit` characters, with control characters spelt as escapes."""
+    """`name` on one line of about `limit` cells at most, with control characters spelt as escapes."""
     text = str(name)
     if not text.isprintable():
         text = "".join(
             char if char.isprintable() or unicodedata.category(char) == "Zs" else ascii(char)[1:-1]
             for char in text
         )
-    if limit is None or len(text) <= limit:
+    if limit is None or (width := text_width(text)) <= limit:
         return text
+    kept = limit * len(text) // width
     # Long names tend to share a start and differ at the end, so the middle goes.
-    tail = limit // 3
-    return f"{text[: limit - tail - 3]}...{text[-tail:]}"
+    tail = kept // 3
+    return f"{text[: kept - tail - 3]}...{text[-tail:]}"
 
 
 def show_value(value: object) -> str:
