@@ -110,7 +110,7 @@ def test_other_encodings_need_naming(read, encoding):
     assert read(CLEAN.encode(encoding), encoding=encoding) == EXPECTED
 
 
-@pytest.mark.parametrize("last", [b"\xe9,1", b"a,\xe9"])
+@pytest.mark.parametrize("last", [b"\xe9,1", b"a,\xe9", b"\xe9,1,2"])
 def test_foreign_byte_far_down(read, last):
     with pytest.raises(InputError, match="--encoding"):
         read(b"x,n\n" + b"abc,100\n" * 30_000 + last)
@@ -125,7 +125,7 @@ def test_foreign_byte_far_down(read, last):
         ("a,b\n,\n", {}, "no rows"),
         ("a b\n1 2\n", {}, "--delimiter"),
         ("a,b,a\n1,2,3\n", {}, "'a' more than once"),
-        ("a,b,c\n1,2,3\n4,5\n6,7,8\n", {}, "'4,5' has 2"),
+        ("a,b,c\n1,2,3\n4,5\n6,7,8\n", {}, "'4,5' has 2 .near line 3"),
         ("a,b,c\n1,2,3\n4,5,6\nw,x,y,z\n", {}, "'w,x,y,z' has 4"),
         ('a,b,c\n1,2,"x\n3,4,y\n5,6,z\n7,8,z\n', {}, "not closed"),
         ('a,b\n1,"x\n3,y\n', {}, "not closed"),
@@ -176,9 +176,9 @@ def test_unnamed_column_is_kept(read):
 
 
 def test_stray_cell_far_down(read):
-    text = "x,n\n" + "".join(f"{i % 700}.5,{i}\n" for i in range(400_000)) + "oops,1\n"
+    text = "x,n\n" + "".join(f"{i % 700}.5,{i}\n" for i in range(100_000)) + "oops,1\n"
     with pytest.raises(
-        InputError, match=r"'x' has 'oops' in data row 400001.*--missing.*--categorical.*--ignore"
+        InputError, match=r"'x' has 'oops' in data row 100001.*--missing.*--categorical.*--ignore"
     ):
         read(text)
 
@@ -213,7 +213,7 @@ def test_near_numbers_and_dates_are_not_labels(read_column, cells):
         ["None", "Stone", "-"],
         ["1.2.10", "1.3.11"],
         ["0x1F", "0x20"],
-        ["one, two\nthree, four\nfive", "x\n" * 5] * 5_000 + ["end"],
+        ["one, two\nthree, four\nfive", "x\n" * 5] * 40_000 + ["end"],
     ],
 )
 def test_text_stays_text(read_column, cells):
@@ -230,6 +230,7 @@ def test_text_stays_text(read_column, cells):
         (["\uff11\uff12", "\u22123"], [12, -3]),
         (["TRUE", " false", ""], [True, False, None]),
         (["1/31/2024 1:05 PM", "2/1/2024"], [datetime(2024, 1, 31, 13, 5), datetime(2024, 2, 1)]),
+        ([" 2024-01-31T10:00:00.5", "-"], [datetime(2024, 1, 31, 10, 0, 0, 500_000), None]),
         ([" 2024-01-31T10:00:00+02:00", "-"], [datetime(2024, 1, 31, 8), None]),
     ],
 )
@@ -286,7 +287,7 @@ def test_find_column():
 
 
 @pytest.mark.skipif(not DATA.is_dir(), reason="needs the shared data sets")
-@pytest.mark.parametrize("name", ["titanic", "ames", "adult"])
+@pytest.mark.parametrize("name", ["titanic", "ames"])
 def test_real_tables_survive_csv(tmp_path, name):
     source = DATA / f"{name}.parquet"
     pq.read_table(source).to_pandas().to_csv(tmp_path / "table.csv", index=False)

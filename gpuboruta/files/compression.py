@@ -1,6 +1,9 @@
 """Open a file as a stream of bytes, through the compression that its suffix names."""
 
+import io
 import lzma
+import shutil
+import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -37,6 +40,26 @@ def unpacked(path: Path) -> Iterator[Any]:
         codec = _ARROW_CODECS.get(suffix)
         with lzma.open(path) if suffix == ".xz" else pa.input_stream(path, codec) as stream:
             yield stream
+
+
+@contextmanager
+def for_arrow(path: Path, encoding: str) -> Iterator[Path]:
+    """The file itself if Arrow can read it without calling Python, else a temporary plain UTF-8 copy.
+
+    Arrow's threads read ahead, and abort the process if they are in a Python stream while it exits.
+    """
+    if encoding == "utf-8" and path.suffix.lower() not in (".xz", ".zip"):
+        yield path
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "table")
+        with (
+            unpacked(path) as stream,
+            io.TextIOWrapper(stream, encoding, newline="") as text,
+            copy.open("w", encoding="utf-8", newline="") as target,
+        ):
+            shutil.copyfileobj(text, target)
+        yield copy
 
 
 @contextmanager

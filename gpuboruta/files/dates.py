@@ -21,6 +21,11 @@ _DAYS = (
     *("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y"),
 )
 _TIMES = ("", " %H:%M:%S", " %H:%M", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+# Casts know the T and the offsets of ISO 8601. Without an offset, TIMESTAMPTZ would assume the local zone.
+_ISO_CASTS = r"""CASE
+    WHEN regexp_matches(cell, ':\d\d(\.\d+)?(Z|[-+][\d:]+)$') THEN epoch_us(try_cast(cell AS TIMESTAMPTZ))
+    WHEN regexp_matches(cell, '^\d{4}-\d+-\d+T[\d:.]+$') THEN epoch_us(try_cast(cell AS TIMESTAMP))
+END"""
 _LIKE = re.compile(
     r"\d{1,4}[-/.年 ](\d\d?|[A-Za-z]{3,9})[-/.月 ]\d{1,4}(?!\d)|\d{4}年|[A-Za-z]{3,9} \d\d?,? \d{4}"
 )
@@ -58,14 +63,13 @@ def _parse(cells: pa.Array, day: str) -> pa.Array:
     import duckdb
 
     formats = [day] if re.search("%-?[HIXc]", day) else [day + time for time in _TIMES]
-    stamp = "try_strptime(cell, $formats)"
-    if day == _ISO:  # The cast knows the T and the offsets of ISO 8601.
-        iso = r"regexp_matches(cell, '^\d{4}-\d+-\d+[T ]\d')"
-        stamp = f"coalesce({stamp}, CASE WHEN {iso} THEN try_cast(cell AS TIMESTAMP) END)"
+    parsed = "epoch_us(try_strptime(cell, $formats))"
+    if day == _ISO:
+        parsed = f"coalesce({parsed}, {_ISO_CASTS})"
     with connect() as database:
         database.register("cells", pa.table({"cell": cells}))
         try:
-            query = f"SELECT epoch_us({stamp}) AS micros FROM cells"
+            query = f"SELECT {parsed} AS micros FROM cells"
             micros = database.execute(query, {"formats": formats}).fetchnumpy()["micros"]
         except duckdb.Error as error:
             raise InputError(f"--date-format {day!r} is not a format such as %d/%m/%Y.") from error

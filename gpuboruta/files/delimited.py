@@ -15,7 +15,7 @@ import pyarrow.csv
 from gpuboruta.errors import InputError
 from gpuboruta.files import numerals
 from gpuboruta.files.cells import MISSING
-from gpuboruta.files.compression import unpacked
+from gpuboruta.files.compression import COMPRESSIONS, for_arrow, unpacked
 from gpuboruta.files.engine import connect
 from gpuboruta.files.layout import column_names, find_header
 from gpuboruta.files.names import matching
@@ -31,7 +31,8 @@ def read_delimited(path: Path, options: ReadOptions, ignore: Collection[str]) ->
     """The table, with text wherever Arrow could not be sure of a type, and the decimal mark if known."""
     try:
         encoding = codecs.lookup(options.encoding or "utf-8").name
-        return _read(path, options, encoding, ignore)
+        with for_arrow(path, encoding) as source:
+            return _read(source, options, ignore)
     except UnicodeError as error:
         raise InputError(
             f"the file is not {options.encoding or 'UTF-8'} text. Pass --encoding with the one it was saved "
@@ -41,11 +42,9 @@ def read_delimited(path: Path, options: ReadOptions, ignore: Collection[str]) ->
         raise InputError(f"--encoding {options.encoding!r} is not a known text encoding.") from error
 
 
-def _read(
-    path: Path, options: ReadOptions, encoding: str, ignore: Collection[str]
-) -> tuple[pa.Table, str | None]:
+def _read(path: Path, options: ReadOptions, ignore: Collection[str]) -> tuple[pa.Table, str | None]:
     skipped = options.skip_rows or 0
-    lines = _first_lines(path, encoding, skipped)
+    lines = _first_lines(path, skipped)
     if lines and lines[0].lower().startswith("sep="):  # A note to Excel, not a row.
         lines[0] = "\n"
     delimiter = _delimiter(lines, options.delimiter)
@@ -73,15 +72,12 @@ def _read(
     types = {**dict.fromkeys(codes, pa.string()), **dict.fromkeys(as_text, _TEXT)}
 
     # Arrow pays for each column of each block, so long lines need large blocks.
-    block_size = min(max(1 << 22, 1000 * max(map(len, lines))), 1 << 28)
+    block_size = min(max(1 << 20, 1000 * max(map(len, lines))), 1 << 28)
     table = _parse(
         path,
         delimiter,
         pyarrow.csv.ReadOptions(
-            column_names=names,
-            skip_rows=skipped + numbered[header][0],
-            encoding=encoding,
-            block_size=block_size,
+            column_names=names, skip_rows=skipped + numbered[header][0], block_size=block_size
         ),
         pyarrow.csv.ConvertOptions(
             column_types=types,
@@ -105,10 +101,10 @@ def _read(
     return pa.table(columns, names=names), decimal
 
 
-def _first_lines(path: Path, encoding: str, skipped: int) -> list[str]:
+def _first_lines(path: Path, skipped: int) -> list[str]:
     lines: list[str] = []
     size = 0
-    with unpacked(path) as stream, io.TextIOWrapper(stream, encoding) as text:
+    with unpacked(path) as stream, io.TextIOWrapper(stream, "utf-8") as text:
         for line in itertools.islice(text, skipped, None):
             lines.append(line if lines else line.removeprefix("\N{BYTE ORDER MARK}"))
             size += len(line)
@@ -150,6 +146,7 @@ def _delimiter(lines: list[str], given: str | None) -> str:
 def _parse(
     path: Path, delimiter: str, reading: pyarrow.csv.ReadOptions, converting: pyarrow.csv.ConvertOptions
 ) -> pa.Table:
+    parsing = pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=_may_have_quotes(path))
     ragged = []
 
     def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
@@ -158,25 +155,36 @@ def _parse(
         ragged.append(row)
         return "error"
 
-    parsing = pyarrow.csv.ParseOptions(
-        delimiter=delimiter, newlines_in_values=True, invalid_row_handler=on_ragged
-    )
-    try:
-        with unpacked(path) as stream:
-            return pyarrow.csv.read_csv(stream, reading, parsing, converting)
-    except pa.ArrowInvalid as error:
-        if ragged:
-            row = ragged[0]
-            raise InputError(
-                f"the header has {row.expected_columns} columns, but the row {row.text[:80]!r} has "
-                f"{row.actual_columns}. Correct that row, or pass --skip-rows if the names are in a later "
-                f"line, or --delimiter if columns are not separated by {delimiter!r}."
-            ) from error
-        if "invalid UTF8" in str(error):
-            raise UnicodeError from error
-        if "straddl" in str(error):
-            raise InputError("a row runs on for megabytes. Look for a quote that is never closed.") from error
-        raise
+    while True:
+        try:
+            with unpacked(path) as stream:
+                return pyarrow.csv.read_csv(stream, reading, parsing, converting)
+        except pa.ArrowInvalid as error:
+            if ragged:
+                row = ragged[0]
+                raise InputError(
+                    f"the header has {row.expected_columns} columns, but the row {row.text[:80]!r} has "
+                    f"{row.actual_columns} (near line {row.number}). Correct that row, or pass --skip-rows "
+                    f"if the names are in a later line, or --delimiter if it is not {delimiter!r}."
+                ) from error
+            if "invalid UTF8" in str(error) or "\N{REPLACEMENT CHARACTER}" in str(error):
+                raise UnicodeError from error
+            if "straddl" in str(error):
+                raise InputError("a row runs on for megabytes. Look for an unclosed quote.") from error
+            if not reading.use_threads:
+                raise
+        # Only on one thread: Arrow's workers outlive an error, and abort the process if they call
+        # Python while it exits.
+        reading.use_threads = False
+        parsing.invalid_row_handler = on_ragged
+
+
+def _may_have_quotes(path: Path) -> bool:
+    """Allowing for line breaks in quotes slows Arrow by a fifth, but without it they are silently misread."""
+    if path.suffix.lower() in COMPRESSIONS:
+        return True
+    with path.open("rb", buffering=0) as file:
+        return any(b'"' in block for block in iter(lambda: file.read(1 << 18), b""))
 
 
 def _refuse_swallowed_rows(name: str, column: pa.ChunkedArray, delimiter: str, width: int) -> None:

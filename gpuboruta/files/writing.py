@@ -81,7 +81,7 @@ def _excel_value(value: Any, name: str) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else None if math.isnan(value) else str(value)
     if isinstance(value, int | decimal.Decimal):
-        return value if abs(value) < 10**15 else str(value)
+        return value if -1e15 < float(value) < 1e15 else str(value)
     if isinstance(value, datetime.date):
         return value if value.year > 1900 and getattr(value, "tzinfo", None) is None else value.isoformat()
     text = str(value)
