@@ -73,12 +73,13 @@ def _read(path: Path, options: ReadOptions, ignore: Collection[str]) -> tuple[pa
 
     # Arrow pays for each column of each block, so long lines need large blocks.
     block_size = min(max(1 << 20, 1000 * max(map(len, lines))), 1 << 28)
+    header_end = numbered[header][0]
+    # Many writers quote the names and nothing else. In bytes, the header is at least this long.
+    quoted = _may_have_quotes(path, start=sum(map(len, lines[:header_end])))
     table = _parse(
         path,
-        delimiter,
-        pyarrow.csv.ReadOptions(
-            column_names=names, skip_rows=skipped + numbered[header][0], block_size=block_size
-        ),
+        pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=quoted),
+        pyarrow.csv.ReadOptions(column_names=names, skip_rows=skipped + header_end, block_size=block_size),
         pyarrow.csv.ConvertOptions(
             column_types=types,
             null_values=[*MISSING, *options.missing],
@@ -144,9 +145,12 @@ def _delimiter(lines: list[str], given: str | None) -> str:
 
 
 def _parse(
-    path: Path, delimiter: str, reading: pyarrow.csv.ReadOptions, converting: pyarrow.csv.ConvertOptions
+    path: Path,
+    parsing: pyarrow.csv.ParseOptions,
+    reading: pyarrow.csv.ReadOptions,
+    converting: pyarrow.csv.ConvertOptions,
 ) -> pa.Table:
-    parsing = pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=_may_have_quotes(path))
+    delimiter = parsing.delimiter
     ragged = []
 
     def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
@@ -179,11 +183,12 @@ def _parse(
         parsing.invalid_row_handler = on_ragged
 
 
-def _may_have_quotes(path: Path) -> bool:
+def _may_have_quotes(path: Path, start: int) -> bool:
     """Allowing for line breaks in quotes slows Arrow by a fifth, but without it they are silently misread."""
     if path.suffix.lower() in COMPRESSIONS:
         return True
     with path.open("rb", buffering=0) as file:
+        file.seek(start)
         return any(b'"' in block for block in iter(lambda: file.read(1 << 18), b""))
 
 
