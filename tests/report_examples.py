@@ -27,9 +27,7 @@ def make_result(counts=(3, 2, 5), method="boruta", names=None, scale=1.0, strong
     n_steps, n_nulls = {"boruta": (40, 40), "vita": (2, 2), "r2vim": (10, 10)}.get(method, (1, 100))
     names = names or [f"x{place}" for place in range(n_columns)]
     index = pd.Index(names, name="feature", tupleize_cols=False)
-    centres = np.r_[
-        np.geomspace(strongest, 12, counts[0]), np.linspace(8, 7, counts[1]), np.linspace(4, -3, counts[2])
-    ]
+    centres = np.r_[np.geomspace(strongest, 12, counts[0]), np.linspace(8, 7, counts[1]), np.linspace(4, -3, counts[2])]
     history = scale * (centres + rng.normal(size=(n_steps, n_columns)) * (1 + centres / 10))
     decisions = np.repeat(DECISIONS, counts)
     rounds = np.where(decisions == "rejected", rng.integers(10, 30, n_columns), n_steps)

@@ -70,9 +70,7 @@ def run(table, seed=0, sample_weight=None, **options):
 
 def grow(table, weights, counts, **options):
     values, n_levels, labels = table
-    grower = TreeGrower(
-        values, n_levels, labels.max() + 1, AdaBoostSettings(**options).tree_control(len(values))
-    )
+    grower = TreeGrower(values, n_levels, labels.max() + 1, AdaBoostSettings(**options).tree_control(len(values)))
     return grower.grow(Sample(labels.astype(np.uint32), weights, counts))
 
 
@@ -90,9 +88,7 @@ def assert_matches_r(table, control, case, caret_flags=True):
         assert_allclose(importance, case[name], rtol=0, atol=1e-6, err_msg=name)
 
 
-@pytest.mark.parametrize(
-    "case", SYNTHETIC["adabag"], ids=lambda case: "{control}-{coeflearn}-{mfinal}".format(**case)
-)
+@pytest.mark.parametrize("case", SYNTHETIC["adabag"], ids=lambda case: "{control}-{coeflearn}-{mfinal}".format(**case))
 def test_synthetic_matches_adabag(case):
     assert_matches_r(synthetic(), case["control"], case)
 
@@ -158,10 +154,7 @@ def test_trees_on_adabags_weights_differ_only_at_ties(dataset, control):
         useless = 1 - 1 / (labels.max() + 1) if case["coeflearn"] == "Zhu" else 0.5
         weights = ones / len(labels)
         for m, splits in enumerate(case["splits"]):
-            r_splits = {
-                k: (j, g)
-                for k, j, g in zip(splits["node"], splits["feature"], splits["improve"], strict=True)
-            }
+            r_splits = {k: (j, g) for k, j, g in zip(splits["node"], splits["feature"], splits["improve"], strict=True)}
             assert same_but_for_ties(grow(table, weights, ones, **CONTROLS[control]).nodes, 0, r_splits, 1)
             missed = np.array(list(case["tree_predictions"][m]), dtype=int) != labels
             reset = not 0 < case["tree_errors"][m] < useless

@@ -177,9 +177,7 @@ def test_unnamed_column_is_kept(read):
 
 def test_stray_cell_far_down(read):
     text = "x,n\n" + "".join(f"{i % 700}.5,{i}\n" for i in range(100_000)) + "oops,1\n"
-    with pytest.raises(
-        InputError, match=r"'x' has 'oops' in data row 100001.*--missing.*--categorical.*--ignore"
-    ):
+    with pytest.raises(InputError, match=r"'x' has 'oops' in data row 100001.*--missing.*--categorical.*--ignore"):
         read(text)
 
 

@@ -51,9 +51,7 @@ def test_a_wide_table_keeps_every_decision_in_view_and_labels_apart():
     pyplot.close(ax.figure)
     labels = row_labels(ax)
     assert sum(label.startswith("x") for label in labels) == 40
-    assert {"x0", "272 more confirmed", "x300", "19 more tentative", "x325", "19,669 more rejected"} < {
-        *labels
-    }
+    assert {"x0", "272 more confirmed", "x300", "19 more tentative", "x325", "19,669 more rejected"} < {*labels}
     extents = [label.get_window_extent() for label in ax.get_yticklabels()]
     assert not any(upper.overlaps(lower) for upper, lower in itertools.pairwise(extents))
 
@@ -69,9 +67,7 @@ def test_max_features():
 @pytest.mark.parametrize(("scale", "strongest"), [(1, 100_000), (1e-4, 2000), (1, 30)])
 def test_the_stretch_below_the_bar_stays_legible(plot, axis, scale, strongest):
     ax = drawn(plot, make_result(scale=scale, strongest=strongest))
-    low, bar, top = ax.transLimits.transform(
-        ax.transScale.transform(scale * np.c_[2 * ([-4, 7, strongest],)])
-    )
+    low, bar, top = ax.transLimits.transform(ax.transScale.transform(scale * np.c_[2 * ([-4, 7, strongest],)]))
     assert 0 < low[axis] < bar[axis] - 0.15 < top[axis] < 1
     assert ([ax.get_xscale(), ax.get_yscale()][axis] == "linear") == (strongest == 30)
 

@@ -138,9 +138,7 @@ def _as_dates(column: _Column, date_format: str | None) -> pa.Array | None:
     if len(readings) > 1:
         differs = pc.not_equal(stamps, list(readings.values())[1])
         choices = " or ".join(f"--date-format {day}" for day in readings)
-        raise InputError(
-            f"{column.first(differs)}, where the day or the month may come first. Pass {choices}."
-        )
+        raise InputError(f"{column.first(differs)}, where the day or the month may come first. Pass {choices}.")
     return dates.without_midnight(stamps)
 
 

@@ -12,12 +12,7 @@ _ISO = "%Y-%m-%d"
 # 1.2.24 is left out: it is a version number as often as a date.
 _DAYS = (
     *(_ISO, "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日", "%d.%m.%Y"),
-    *(
-        f"{order}{sep}{year}"
-        for sep in "/-"
-        for order in (f"%d{sep}%m", f"%m{sep}%d")
-        for year in ("%Y", "%y")
-    ),
+    *(f"{order}{sep}{year}" for sep in "/-" for order in (f"%d{sep}%m", f"%m{sep}%d") for year in ("%Y", "%y")),
     *("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y"),
 )
 _TIMES = ("", " %H:%M:%S", " %H:%M", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
@@ -26,9 +21,7 @@ _ISO_CASTS = r"""CASE
     WHEN regexp_matches(cell, ':\d\d(\.\d+)?(Z|[-+][\d:]+)$') THEN epoch_us(try_cast(cell AS TIMESTAMPTZ))
     WHEN regexp_matches(cell, '^\d{4}-\d+-\d+T[\d:.]+$') THEN epoch_us(try_cast(cell AS TIMESTAMP))
 END"""
-_LIKE = re.compile(
-    r"\d{1,4}[-/.年 ](\d\d?|[A-Za-z]{3,9})[-/.月 ]\d{1,4}(?!\d)|\d{4}年|[A-Za-z]{3,9} \d\d?,? \d{4}"
-)
+_LIKE = re.compile(r"\d{1,4}[-/.年 ](\d\d?|[A-Za-z]{3,9})[-/.月 ]\d{1,4}(?!\d)|\d{4}年|[A-Za-z]{3,9} \d\d?,? \d{4}")
 
 
 def resembles_date(cell: str) -> bool:

@@ -35,17 +35,13 @@ def read_excel(path: Path, options: ReadOptions) -> tuple[pa.Table, str | None]:
     typed_in = (cell for row in body[:_SAMPLE_ROWS] for cell in row if isinstance(cell, str))
     decimal = options.decimal or decimal_mark(typed_in, point_is_usual=False)
     names = column_names(sample[header])
-    return pa.table(
-        {name: _column([row[i] for row in body], decimal) for i, name in enumerate(names)}
-    ), decimal
+    return pa.table({name: _column([row[i] for row in body], decimal) for i, name in enumerate(names)}), decimal
 
 
 def _rows(book: pd.ExcelFile, sheet: str, limit: int | None = None) -> list[list[Any]]:
     frame = pd.read_excel(book, sheet, header=None, dtype=object, na_filter=False, nrows=limit)
     # Empty cells arrive as "" and error cells as NaN.
-    return [
-        [None if cell == "" or cell != cell else cell for cell in row] for row in frame.to_numpy().tolist()
-    ]
+    return [[None if cell == "" or cell != cell else cell for cell in row] for row in frame.to_numpy().tolist()]
 
 
 def _choose_sheet(book: pd.ExcelFile, wanted: str | None) -> str:

@@ -54,9 +54,7 @@ def may_be_code(first_cells: Sequence[str]) -> bool:
     if any(map(_LOSES_DIGITS.fullmatch, cells)):
         return True
     # Postcodes have one length throughout, but those that start with 0 may come much later.
-    return len(cells) > 0 and all(
-        len(cell) == len(cells[0]) > 2 and _DIGITS.fullmatch(cell) for cell in cells
-    )
+    return len(cells) > 0 and all(len(cell) == len(cells[0]) > 2 and _DIGITS.fullmatch(cell) for cell in cells)
 
 
 def unpadded_integers(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -101,9 +101,7 @@ def _read_parquet(path: Path) -> pa.Table:
         table = file.read()
     table = pa.table(table.columns, names=layout.column_names(table.column_names))
     # pandas stores a frame's unnamed index under such a name.
-    return table.drop_columns(
-        [name for name in table.column_names if re.fullmatch(r"__index_level_\d+__", name)]
-    )
+    return table.drop_columns([name for name in table.column_names if re.fullmatch(r"__index_level_\d+__", name)])
 
 
 def _typed(table: pa.Table, options: ReadOptions, ignore: Sequence[str], stored_types: bool) -> pa.Table:
@@ -111,9 +109,7 @@ def _typed(table: pa.Table, options: ReadOptions, ignore: Sequence[str], stored_
     categorical = {find_column(name, names, "--categorical") for name in options.categorical}
     ignored = {match for name in ignore for match in matching(name, names)}
     # As numbers, so that --missing -999 also covers -999.0.
-    sentinels = numerals.to_numbers(
-        pa.array(options.missing, pa.string()), options.decimal or "."
-    ).drop_null()
+    sentinels = numerals.to_numbers(pa.array(options.missing, pa.string()), options.decimal or ".").drop_null()
     columns = []
     for name, column in zip(names, table.columns, strict=True):
         if name in categorical:

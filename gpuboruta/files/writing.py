@@ -43,9 +43,7 @@ def write_table(table: pa.Table, path: Path) -> None:
                 import pyarrow.csv
 
                 with packed(temporary, path.stem) as stream:
-                    pyarrow.csv.write_csv(
-                        table, stream, pyarrow.csv.WriteOptions(delimiter=_DELIMITERS[suffix])
-                    )
+                    pyarrow.csv.write_csv(table, stream, pyarrow.csv.WriteOptions(delimiter=_DELIMITERS[suffix]))
         except (ValueError, pa.ArrowNotImplementedError, pa.ArrowTypeError) as error:
             raise InputError(f"Cannot write {path}: {error}. A .parquet file can hold any table.") from error
 

@@ -49,9 +49,7 @@ def page_html(result: Result) -> str:
             f"<dt>{escape(key)}</dt><dd>{escape(show_name(value))}</dd>" for key, value in settings.items()
         ),
         # With no "<" in it, the data cannot close its script element.
-        columns=json.dumps(_columns(result.report.head(MOST_ROWS)), separators=(",", ":")).replace(
-            "<", r"\u003c"
-        ),
+        columns=json.dumps(_columns(result.report.head(MOST_ROWS)), separators=(",", ":")).replace("<", r"\u003c"),
     )
 
 

@@ -58,10 +58,14 @@ def load_report(path: str | os.PathLike[str]) -> pd.DataFrame:
     return report
 
 
+def inert(name: str) -> str:
+    """The name as a CSV cell that no spreadsheet will evaluate."""
+    return f"'{name}" if FORMULA.match(name) else name
+
+
 def _csv_text(result: Result) -> str:
     table = result.report.reset_index(drop=True)
-    names = map(str, result.report.index)
-    table.insert(0, "feature", np.array([f"'{n}" if FORMULA.match(n) else n for n in names], object))
+    table.insert(0, "feature", np.array([inert(str(name)) for name in result.report.index], object))
     table["run"] = [_dumps(_header(result)), *[""] * (len(table) - 1)]
     # With these line ends, a name holding either character is quoted on every Python version.
     return table.to_csv(index=False, lineterminator="\r\n")

@@ -28,8 +28,7 @@ def summary_text(result: Result) -> str:
 def summary_html(result: Result) -> str:
     """The summary as an HTML fragment. It sets no colours, so it follows the notebook's theme."""
     facts = "".join(
-        f'<span style="opacity:.7">{label}</span><span>{escape(fact)}</span>'
-        for label, fact in _facts(result)
+        f'<span style="opacity:.7">{label}</span><span>{escape(fact)}</span>' for label, fact in _facts(result)
     )
     tables = "".join(
         f'<div><b>{title}</b><table style="margin:.3em 0"><thead>{_html_row("th", rows[0])}</thead>'

@@ -14,8 +14,7 @@ def show_name(name: object, limit: int | None = None) -> str:
     text = str(name)
     if not text.isprintable():
         text = "".join(
-            char if char.isprintable() or unicodedata.category(char) == "Zs" else ascii(char)[1:-1]
-            for char in text
+            char if char.isprintable() or unicodedata.category(char) == "Zs" else ascii(char)[1:-1] for char in text
         )
     if limit is None or (width := text_width(text)) <= limit:
         return text
@@ -44,6 +43,5 @@ def show_count(count: int, noun: str) -> str:
 def text_width(text: str) -> int:
     """Terminal cells that `text` fills: two for a Chinese character, none for a combining accent."""
     return sum(
-        0 if unicodedata.combining(char) else 2 if unicodedata.east_asian_width(char) in "WF" else 1
-        for char in text
+        0 if unicodedata.combining(char) else 2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in text
     )

@@ -1,0 +1,1 @@
+"""Any input, checked once and read as numbers. Knows containers and types; knows no forests or methods."""

@@ -131,9 +131,7 @@ def grow_nodes(
         unplaced = apply_rule(values[j], n_levels[j], threshold, sides, rows, side_of)
         heavier = larger_side(*sum_by_side(rows, side_of, sample.weights))
         if control.maxsurrogate and (unplaced or control.credit_surrogates):
-            _use_surrogates(
-                values, n_levels, order, sample, control, nodes, node, rows, side_of, real_side_of, sides
-            )
+            _use_surrogates(values, n_levels, order, sample, control, nodes, node, rows, side_of, real_side_of, sides)
 
         # A row still without a side joins the heavier child. On a tie it stays in this node.
         n_left, n_right = partition(rows, side_of, heavier, spare)

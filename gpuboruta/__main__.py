@@ -1,0 +1,3 @@
+from gpuboruta.cli import main
+
+main()

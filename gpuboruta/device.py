@@ -1,0 +1,114 @@
+"""Where arrays live: NumPy on the CPU or CuPy on one card. CuPy is imported only when a card is asked for."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import importlib.util
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import psutil
+
+from gpuboruta.errors import DeviceError
+
+Array: TypeAlias = Any
+"""A NumPy or a CuPy array."""
+
+INSTALL_GPU = 'pip install ".[cuda12]" (or ".[cuda13]" with CUDA 13) in the gpuboruta checkout'
+
+
+@dataclass(frozen=True)
+class Device:
+    """The CPU (`index` is None) or a CUDA card."""
+
+    index: int | None = None
+
+    def __str__(self) -> str:
+        return f"cuda:{self.index}" if self.is_gpu else "cpu"
+
+    @property
+    def is_gpu(self) -> bool:
+        return self.index is not None
+
+    @property
+    def xp(self) -> Any:
+        """The array module."""
+        return importlib.import_module("cupy") if self.is_gpu else np
+
+    @property
+    def tile(self) -> int:
+        """Elements per array operation: few enough for a CPU's cache, many enough to fill a card."""
+        return 1 << 24 if self.is_gpu else 1 << 17
+
+    def active(self) -> contextlib.AbstractContextManager[Any]:
+        """Make this the calling thread's current card."""
+        return self.xp.cuda.Device(self.index) if self.is_gpu else contextlib.nullcontext()
+
+    def put(self, array: Array) -> Array:
+        """The array on this device, copied only if it lives elsewhere."""
+        return self.xp.asarray(array) if self.is_gpu else to_host(array)
+
+    def free_memory(self) -> int:
+        """Bytes that can still be allocated."""
+        if not self.is_gpu:
+            return min(_free_host_memory())
+        with self.active():
+            return int(self.xp.cuda.runtime.memGetInfo()[0] + self.xp.get_default_memory_pool().free_bytes())
+
+
+CPU = Device()
+
+
+def is_on_gpu(array: Any) -> bool:
+    """Whether this is a CuPy array. Never imports CuPy."""
+    cupy = sys.modules.get("cupy")
+    return cupy is not None and isinstance(array, cupy.ndarray)
+
+
+def device_of(array: Array) -> Device:
+    return Device(array.device.id) if is_on_gpu(array) else CPU
+
+
+def to_host(array: Array) -> np.ndarray:
+    return array.get() if is_on_gpu(array) else np.asarray(array)
+
+
+def is_installed(module: str) -> bool:
+    """Whether a module could be imported, without the cost of importing it."""
+    return sys.modules[module] is not None if module in sys.modules else bool(importlib.util.find_spec(module))
+
+
+def open_card(index: int | None) -> Device:
+    """The card with this number, or the current one. Raises DeviceError with the reason it is out of reach."""
+    if not is_installed("cupy"):
+        raise DeviceError(f"CuPy is not installed; run {INSTALL_GPU}")
+    try:
+        runtime = importlib.import_module("cupy").cuda.runtime
+        n_cards = runtime.getDeviceCount()
+        index = runtime.getDevice() if index is None else index
+    except Exception as error:  # CuPy's errors share no base class, and its import may fail too.
+        raise DeviceError(f"CuPy cannot reach a GPU ({str(error).strip()})") from error
+    if index >= n_cards:
+        raise DeviceError(f"there is no cuda:{index}; this machine has {n_cards} GPU(s)")
+    return Device(index)
+
+
+def _free_host_memory() -> Iterator[int]:
+    """Room under each limit in force: the machine's, the address space's and the container's."""
+    yield psutil.virtual_memory().available
+    if sys.platform != "linux":
+        return
+    process = psutil.Process()
+    used = process.memory_info()
+    for resource, in_use in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
+        limit = process.rlimit(resource)[0]
+        if limit != psutil.RLIM_INFINITY:
+            yield limit - in_use
+    for name in ("memory.max", "memory/memory.limit_in_bytes"):
+        with contextlib.suppress(OSError, ValueError):  # No such control group, or "max".
+            yield int(Path("/sys/fs/cgroup", name).read_text()) - used.rss

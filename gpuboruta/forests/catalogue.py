@@ -1,0 +1,170 @@
+"""The values of `forest=`: what each can measure, where it can run, and how to prepare a table for it.
+
+Libraries are imported only when their forest is chosen.
+"""
+
+from __future__ import annotations
+
+import importlib
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpuboruta.device import Device, is_installed
+from gpuboruta.errors import DeviceError, InputError
+from gpuboruta.forests.base import EVIDENCE, GINI, PERMUTATIONS, Forest, Settings, draw_seed
+from gpuboruta.forests.estimators import dense
+from gpuboruta.forests.fast import packed, selfcheck
+from gpuboruta.forests.fast.forest import FastForest
+from gpuboruta.forests.fast.layout import MAX_DEPTH
+from gpuboruta.pool import Pool, Threads
+from gpuboruta.table.table import Table
+from gpuboruta.table.weights import sample_rows
+
+_BOOSTERS = {"xgboost": "XGB", "lightgbm": "LGBM"}
+
+
+class Extent(NamedTuple):
+    """The size of what a pool holds."""
+
+    n_rows: int
+    """Of the smallest shard, if there are several."""
+    n_columns: int
+    n_classes: int
+
+
+class FastKind:
+    """The fast forest."""
+
+    importances: tuple[str, ...] = (EVIDENCE, GINI, *PERMUTATIONS)
+    task = "auto"
+    shares_threads = True
+    """Whether the jobs of a round should run on our threads, rather than on the forest's own."""
+
+    def count_bytes(self, n_rows: int, n_columns: int) -> int:
+        return packed.count_bytes(n_rows, n_columns)
+
+    def prefers_gpu(self, card: Device, n_cells: int) -> bool:
+        """Small tables are done on the CPU before a card has started and compiled its kernels."""
+        return n_cells >= (500_000 if selfcheck.is_warm(card) else 10_000_000)
+
+    def check_card(self, card: Device) -> None:
+        selfcheck.check_card(card)
+
+    def prepare(self, table: Table, device: Device, threads: Threads, rng: np.random.Generator) -> Any:
+        """The table as this forest's jobs read it."""
+        table = table.take(sample_rows(table.target, rng))
+        return packed.pack_table(table, device, threads, draw_seed(rng))
+
+    def open(self, pool: Pool, settings: Settings, extent: Extent) -> Forest:
+        if (settings.max_depth or 0) > MAX_DEPTH:
+            raise InputError(f"max_depth can be at most {MAX_DEPTH} for the fast forest.")
+        return FastForest(pool, settings, extent.n_columns, extent.n_classes, extent.n_rows)
+
+
+@dataclass
+class DenseKind:
+    """Every other forest: a name, or a user's estimator."""
+
+    forest: Any
+    n_threads: int | None = None
+    """None leaves an estimator's own setting."""
+    shuffles_columns: bool = True
+    shares_threads = False
+
+    @property
+    def library(self) -> str:
+        if isinstance(self.forest, str):
+            return self.forest
+        roots = [kind.__module__.partition(".")[0] for kind in type(self.forest).__mro__]
+        return next((root for root in roots if root in ("cuml", *_BOOSTERS)), "")
+
+    @property
+    def _is_random_forest(self) -> bool:
+        if isinstance(self.forest, str):
+            return self.forest == "random_forest"
+        kinds = type(self.forest).__mro__
+        return any(
+            kind.__module__.startswith(("sklearn.ensemble", "cuml.ensemble"))
+            and kind.__name__.startswith(("RandomForest", "ExtraTrees"))
+            for kind in kinds
+        )
+
+    @property
+    def importances(self) -> tuple[str, ...]:
+        return (GINI, *PERMUTATIONS) if self._is_random_forest else (GINI,)
+
+    @property
+    def task(self) -> str:
+        """The task that a user's estimator is for."""
+        names = [kind.__name__ for kind in type(self.forest).__mro__]
+        return "classification" if "ClassifierMixin" in names else "regression" if "RegressorMixin" in names else "auto"
+
+    def count_bytes(self, n_rows: int, n_columns: int) -> int:
+        return dense.count_bytes(n_rows, n_columns)
+
+    def prefers_gpu(self, card: Device, n_cells: int) -> bool:
+        if self.library != "xgboost":
+            return self.library in ("cuml", "random_forest")
+        return _xgboost_has_cuda() if isinstance(self.forest, str) else "cuda" in str(self.forest.device)
+
+    def check_card(self, card: Device) -> None:
+        if self.library in ("cuml", "random_forest"):
+            importlib.import_module("gpuboruta.forests.estimators.random_forests").import_cuml()
+        elif self.library != "xgboost":
+            raise DeviceError(f"{self.library or type(self.forest).__name__} cannot take arrays on a GPU")
+        elif not _xgboost_has_cuda():
+            raise DeviceError("this XGBoost was built without CUDA; run pip install xgboost")
+
+    def prepare(self, table: Table, device: Device, threads: Threads, rng: np.random.Generator) -> Any:
+        learner = self._learner("Classifier" if table.target.n_classes else "Regressor", device)
+        learner.n_threads, learner.shuffles_columns = (
+            self.n_threads,
+            self.shuffles_columns or self.library == "cuml",
+        )
+        return dense.densify(table, learner, device, rng)
+
+    def open(self, pool: Pool, settings: Settings, extent: Extent) -> Forest:
+        return dense.DenseForest(pool, settings, extent.n_columns, extent.n_rows)
+
+    def _learner(self, role: str, device: Device) -> dense.Learner:
+        if self.library == "adaboost":
+            from gpuboruta.forests.adaboost.learner import AdaBoost
+
+            return AdaBoost()
+        from gpuboruta.forests.estimators import boosters, generic, random_forests
+
+        model, is_ours = self.forest, isinstance(self.forest, str)
+        if self.library in _BOOSTERS:
+            model = getattr(_import(self.library), _BOOSTERS[self.library] + role)() if is_ours else model
+            return boosters.XGBoost(model) if self.library == "xgboost" else boosters.LightGBM(model)
+        if not self._is_random_forest:
+            return generic.Estimator(model)
+        on_cuml = device.is_gpu or self.library == "cuml"
+        if is_ours:
+            model = getattr(_import("cuml.ensemble" if on_cuml else "sklearn.ensemble"), "RandomForest" + role)()
+        return (random_forests.CumlForest if on_cuml else random_forests.SklearnForest)(model, is_ours)
+
+
+Kind = FastKind | DenseKind
+NAMES = ("fast", "random_forest", "adaboost", *_BOOSTERS)
+
+
+def find_kind(forest: Any, n_threads: int | None, shuffles_columns: bool = True) -> Kind:
+    if isinstance(forest, str) and forest in NAMES:
+        return FastKind() if forest == "fast" else DenseKind(forest, n_threads)
+    if isinstance(forest, type) or not hasattr(forest, "fit"):
+        raise InputError(f"forest must be one of {', '.join(map(repr, NAMES))} or an estimator, not {forest!r}.")
+    return DenseKind(forest, n_threads, shuffles_columns)
+
+
+def _import(module: str) -> Any:
+    library = module.partition(".")[0]
+    if not is_installed(library):
+        raise InputError(f"This forest needs {library}, which is not installed. Run: pip install {library}")
+    return importlib.import_module(module)
+
+
+def _xgboost_has_cuda() -> bool:
+    return bool(_import("xgboost").build_info()["USE_CUDA"])

@@ -1,0 +1,1 @@
+"""A forest made for Boruta: columns binned once into bitsets, splits counted by popcount, no stored model."""

@@ -1,0 +1,173 @@
+"""The fast forest: plans each round's work, shares it out and combines the results."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from gpuboruta.device import Array, to_host
+from gpuboruta.forests.base import (
+    EVIDENCE,
+    GINI,
+    PERMUTATIONS,
+    Round,
+    Settings,
+    default_trees,
+    permutation_score,
+)
+from gpuboruta.forests.fast import bits, jobs
+from gpuboruta.forests.fast.evidence import Effects, Tally, with_trees
+from gpuboruta.forests.fast.jobs import Shape, View
+from gpuboruta.forests.fast.layout import GAIN_UNIT, MAX_DEPTH, N_CUTS
+from gpuboruta.memo import Memo
+from gpuboruta.pool import Pool, spans
+from gpuboruta.shadows import Columns
+
+_JOB_WORDS = 1 << 27
+"""Words that a job reads at most: about a tenth of a second on one core, so Ctrl-C is felt at once."""
+_SMALL_JOB_WORDS = 1 << 18
+"""Less than this is not worth handing to another thread."""
+_GROUP_COLUMNS = 1 << 20
+_MAX_ADJUSTED = 64
+_STRONG = 4
+"""Evidence, beyond what the luckiest column would have, that a trend needs for the target to be adjusted for it."""
+
+
+class FastForest:
+    """Importances from a packed table that a pool holds, whole or in shards of rows."""
+
+    def __init__(self, pool: Pool, settings: Settings, n_columns: int, n_classes: int, n_rows: int) -> None:
+        """`n_rows` is that of the smallest shard."""
+        self.settings = settings
+        self.n_columns = n_columns
+        self.max_shift = bits.max_shift(n_rows)
+        self._pool = pool
+        self._n_classes = n_classes
+        self._n_rows = n_rows
+        self._memo = Memo()
+        # A card is a few hundred cores' worth, and wants its work in as few launches as possible.
+        self._job_words = _JOB_WORDS << (8 if pool.device.is_gpu else 0)
+
+    def shape(self, columns: Columns) -> Shape:
+        """The trees of a round with these columns."""
+        settings, width, n_words = self.settings, len(columns.sources), bits.count_words(self._n_rows)
+        # Past 4,096 rows a tree takes a block that grows as the root of the rows: its work stays in cache.
+        block = spans(n_words, max(64, int((64 * n_words * self._pool.n_shards) ** 0.5)))[-1]
+        levels: tuple[float, ...]
+        if settings.importance == EVIDENCE:
+            # The root only repeats what the tests of single columns know; pairs show best just below it.
+            n_trees, min_node, levels = min(400, 4 * width), 100, (0.5, 3, 1, 1, 1, 0.5)
+        else:
+            n_trees, min_node, levels = default_trees(settings.importance, width), 8, (1,) * 8
+        levels = (levels + levels[-1:] * MAX_DEPTH)[: settings.max_depth or len(levels)]
+        return Shape(
+            settings.importance,
+            settings.trees(columns) or n_trees,
+            tuple(settings.candidates(width, share * width**0.5) for share in levels),
+            min(min_node, max(2, self._n_rows // 4)),
+            block.stop - block.start,
+        )
+
+    def importances(self, rounds: Iterable[Round]) -> Iterator[np.ndarray]:
+        for view, alike in itertools.groupby(rounds, lambda r: View(r.target_seed, r.held_half)):
+            waiting = iter(alike)
+            for first in waiting:
+                width = len(first.columns.sources)
+                shape = self.shape(first.columns)
+                words = shape.n_trees * self._tree_words(shape) + width * self._column_words()
+                most = min(_GROUP_COLUMNS // width, 4 * self._pool.n_workers * self._job_words // words)
+                group = [first, *itertools.islice(waiting, max(0, most - 1))]
+                with self._pool.device.active():
+                    scores = to_host(self._score(group, shape, view))
+                yield from scores
+
+    def _score(self, group: list[Round], shape: Shape, view: View) -> Array:
+        columns = Columns(*map(np.stack, zip(*(r.columns for r in group), strict=True)))
+        moments = self._grow(columns, np.array([r.seed for r in group], np.int64), shape, view)
+        if shape.importance == GINI:
+            return moments[0] / (GAIN_UNIT * shape.n_trees)
+        if shape.importance != EVIDENCE:
+            return permutation_score(moments, shape.n_trees, shape.importance)
+        view, real = self._memo.get("real", view, lambda: self._real_effects(view))
+        put = self._pool.device.put
+        alone, is_shadow = real[put(columns.sources)], columns.shifts > 0
+        if is_shadow.any():
+            alone[put(is_shadow)] = self._effects(columns.take(is_shadow), view).combined
+        n_tries = shape.n_trees * self._count_tries(shape) / alone.shape[1]
+        return with_trees(alone, moments[0] / GAIN_UNIT, n_tries)
+
+    def _real_effects(self, view: View) -> tuple[View, Array]:
+        """Find the columns to adjust the target for, and every real column's evidence on its own.
+
+        Strong columns are noise to weak ones. Taking their trends out of the target, as a round of boosting
+        would, lets the weak ones show; a column unrelated to the target is unrelated to what is left of it.
+        """
+        everything = Columns.real(np.arange(self.n_columns))
+        effects = self._effects(everything, view)
+        trend = np.round(to_host(effects.trend), 3)
+        strong = np.flatnonzero(trend > np.log(self.n_columns) + _STRONG)
+        if self._n_classes > 2 or len(strong) == 0:
+            return view, effects.combined
+        strongest = strong[np.argsort(-trend[strong], kind="stable")]
+        view = view._replace(adjusted_for=tuple(strongest[: min(_MAX_ADJUSTED, self._n_rows // 8)].tolist()))
+        return view, self._effects(everything, view).combined
+
+    def _effects(self, columns: Columns, view: View) -> Effects:
+        pool, count = self._pool, len(columns.sources)
+        in_cache = pool.device.tile // 4 // (N_CUTS * max(self._n_classes - 1, 1))
+        size = min(in_cache, self._job_size(count, self._column_words()))
+        work = [(columns.take(span), view) for span in spans(count, size)]
+        if pool.n_shards == 1:
+            parts = pool.map(jobs.tally_and_judge, work)
+        else:
+            shards = range(pool.n_shards)
+            tallies = pool.map(jobs.tally, [job for job in work for _ in shards], [*shards] * len(work))
+            parts = [
+                jobs.judge([_add(version) for version in zip(*tallies[span], strict=True)], self._n_classes)
+                for span in spans(len(tallies), pool.n_shards)
+            ]
+        return Effects(*map(pool.device.xp.concatenate, zip(*parts, strict=True)))
+
+    def _grow(self, columns: Columns, seeds: np.ndarray, shape: Shape, view: View) -> Array:
+        pool, xp = self._pool, self._pool.device.xp
+        size = self._job_size(len(seeds) * shape.n_trees, self._tree_words(shape))
+        size = min(size, 4 * pool.device.tile >> len(shape.n_candidates))
+        work, shards, places = [], [], []
+        for rounds in spans(len(seeds), size // shape.n_trees):
+            for shard, share in enumerate(spans(shape.n_trees, -(-shape.n_trees // pool.n_shards))):
+                for span in spans(share.stop - share.start, size):
+                    trees = slice(share.start + span.start, share.start + span.stop)
+                    work.append((columns.take(rounds), seeds[rounds], trees, shape, view))
+                    shards.append(shard)
+                    places.append(rounds)
+        parts = pool.map(jobs.grow, work, shards)
+        moments = xp.zeros((len(parts[0]), *columns.sources.shape), np.int64)
+        combine = xp.maximum if shape.importance == EVIDENCE else xp.add
+        for rounds, part in zip(places, parts, strict=True):
+            moments[:, rounds] = combine(moments[:, rounds], part)
+        return moments
+
+    def _job_size(self, count: int, words_each: int) -> int:
+        """How many of `count` like items make a job: a whole number of jobs per worker, none too long."""
+        n_workers = self._pool.n_workers
+        n_jobs = n_workers * -(-count * words_each // (self._job_words * n_workers))
+        return max(-(-count // n_jobs), _SMALL_JOB_WORDS // words_each, 1)
+
+    def _count_tries(self, shape: Shape) -> int:
+        """The candidates that one tree tries, each on a pair of nodes."""
+        most_pairs = max(1, min(self._n_rows, 64 * shape.block) // (2 * shape.min_node))
+        return sum(min(-(-(2**level) // 2), most_pairs) * count for level, count in enumerate(shape.n_candidates))
+
+    def _tree_words(self, shape: Shape) -> int:
+        """A tree's cost. Drawing and scoring a candidate costs about as much as reading 12 words."""
+        return self._count_tries(shape) * (shape.block + 12) * (4 if shape.importance in PERMUTATIONS else 2)
+
+    def _column_words(self) -> int:
+        n_planes = {0: 12, 2: 5}.get(self._n_classes, self._n_classes)
+        return N_CUTS * n_planes * (bits.count_words(self._n_rows) // 2 + 12)
+
+
+def _add(tallies: tuple[Tally, ...]) -> Tally:
+    return Tally(*(sum(parts) for parts in zip(*tallies, strict=True)))

@@ -1,0 +1,138 @@
+"""A table as the fast forest holds it, on one device."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from gpuboruta.device import CPU, Array, Device
+from gpuboruta.forests.fast import bits
+from gpuboruta.forests.fast.layout import N_CUTS
+from gpuboruta.forests.fast.targets import Aim, Outputs, as_outputs, take_aim
+from gpuboruta.memo import Memo
+from gpuboruta.pool import Threads, spans
+from gpuboruta.table.table import Table
+from gpuboruta.table.target import Target
+
+_FIT_WORDS = 512
+
+
+@dataclass(eq=False)
+class Packed:
+    """Rows in random order, with every column binned into bitsets."""
+
+    device: Device
+    cuts: Array
+    """uint64 (n_columns, N_CUTS, n_stored_words)."""
+    sizes: Array
+    """int32 (N_CUTS + 1, n_columns): all rows, then the rows above each cut."""
+    unordered: Array
+    missing: Array
+    target: Target
+    seed: int
+    _memo: Memo = field(default_factory=Memo)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.target.values)
+
+    @property
+    def kernels(self) -> Any:
+        return _kernels(self.device)
+
+    def to(self, device: Device) -> Packed:
+        """A copy on another device."""
+        arrays = {name: device.put(getattr(self, name)) for name in ("cuts", "sizes", "unordered", "missing")}
+        return replace(self, device=device, _memo=Memo(), **arrays)
+
+    def rows(self, half: int | None) -> Array:
+        """The bitset of all rows, or of the even (0) or odd (1) ones."""
+        every = self._memo.get("rows", None, lambda: bits.pack(self.device.xp.ones(self.n_rows, bool)))
+        return every if half is None else every & np.uint64(0x5555555555555555 << half)
+
+    def aim(self, target_seed: int | None) -> Aim:
+        return self._memo.get(
+            "aim", target_seed, lambda: take_aim(self.target.shuffled(target_seed), self.device, self.seed)
+        )
+
+    def residual(self, target_seed: int | None, columns: tuple[int, ...]) -> Outputs:
+        """What is left of the target after a least-squares fit to these columns' bins."""
+        return self._memo.get("residual", (target_seed, columns), lambda: self._residual(target_seed, columns))
+
+    def _residual(self, target_seed: int | None, columns: tuple[int, ...]) -> Outputs:
+        xp = self.device.xp
+        score, index = self.aim(target_seed).score, xp.asarray(columns)
+        assert score is not None
+        left = xp.empty(self.n_rows)
+        # Each stretch of rows gets a fit of its own, which bounds the memory and needs one pass.
+        with _blas().limit(limits=1, user_api="blas"):
+            for words in spans(bits.count_words(self.n_rows), _FIT_WORDS):
+                rows = slice(64 * words.start, min(64 * words.stop, self.n_rows))
+                above = bits.unpack(self.cuts[index, :, words])[:, :, : rows.stop - rows.start]
+                left[rows] = _least_squares(above, self.missing[index], score[rows], self.device)
+        return as_outputs(left[None, :])
+
+
+def _least_squares(above: Array, missing: Array, score: Array, device: Device) -> Array:
+    """The residual. Every product and sum is of small dyadic numbers, so it is exact on any device."""
+    xp = device.xp
+    bins = above.sum(axis=1, dtype=np.uint8)
+    bins = xp.where((above[:, -1] > 0) & missing[:, None], np.uint8(N_CUTS // 2), bins)
+    data = xp.concatenate([bins, xp.ones((1, len(score))), xp.rint(score[None, :] * 64.0)])
+    products = CPU.put(data @ data.T)
+    ridge = np.diag([1.0] * len(bins) + [0.0])  # Copies of a column would make the system singular.
+    slopes = np.linalg.solve(products[:-1, :-1] + ridge, products[:-1, -1])
+    return data[-1] - xp.asarray(np.rint(slopes * 2**16) / 2**16) @ data[:-1]
+
+
+@functools.cache
+def _blas() -> ThreadpoolController:
+    """BLAS would start threads of its own, past `n_jobs`."""
+    return ThreadpoolController()
+
+
+def _kernels(device: Device) -> Any:
+    if device.is_gpu:
+        from gpuboruta.forests.fast import cuda
+
+        return cuda
+    from gpuboruta.forests.fast import cpu
+
+    return cpu
+
+
+def count_bytes(n_rows: int, n_columns: int) -> int:
+    """The size of a packed table."""
+    return n_columns * N_CUTS * (8 * bits.count_stored_words(n_rows) + 5)
+
+
+def pack_table(table: Table, device: Device, threads: Threads, seed: int) -> Packed:
+    """Bin a table whose rows are in random order. Only a few columns at a time are held as floats."""
+    xp, n_columns = device.xp, table.n_columns
+    packed = Packed(
+        device,
+        xp.empty((n_columns, N_CUTS, bits.count_stored_words(table.n_rows)), np.uint64),
+        xp.full((N_CUTS + 1, n_columns), table.n_rows, np.int32),
+        xp.empty(n_columns, bool),
+        xp.empty(n_columns, bool),
+        table.target,
+        seed,
+    )
+
+    def pack_columns(columns: slice) -> None:
+        with device.active():
+            values, n_levels = table.read_ordered(columns, device)
+            missing = xp.isnan(values).any(axis=1)
+            bits.write_cuts(values, n_levels, missing, packed.cuts[columns])
+            packed.unordered[columns], packed.missing[columns] = xp.asarray(bits.is_unordered(n_levels)), missing
+            sources = xp.arange(columns.start, columns.stop, dtype=np.int32)
+            sums = xp.zeros((1, N_CUTS, len(sources)), np.int64)
+            packed.kernels.sum_above(packed.cuts, sources, sources * 0, packed.rows(None)[None, None], sums)
+            packed.sizes[1:, columns] = sums[0]
+
+    threads.starmap(pack_columns, [(columns,) for columns in table.chunks(device)])
+    return packed

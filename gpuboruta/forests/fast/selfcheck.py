@@ -1,0 +1,62 @@
+"""A tiny forest whose result is known, run once on each card before the card is trusted."""
+
+from __future__ import annotations
+
+import functools
+import zlib
+
+import numpy as np
+
+from gpuboruta.device import Device
+from gpuboruta.errors import DeviceError
+from gpuboruta.forests.base import EVIDENCE, GINI, Z_SCORE, Round, Settings
+from gpuboruta.forests.fast.forest import FastForest
+from gpuboruta.forests.fast.packed import pack_table
+from gpuboruta.pool import LocalPool, Threads
+from gpuboruta.shadows import Columns
+from gpuboruta.table.table import read_table
+
+CHECKSUM = 3251471810
+"""What the CPU gives. A test keeps it so."""
+
+
+def checksum(device: Device) -> int:
+    """Bin a table made by arithmetic alone, score it in each way, and sum up the bytes of the scores."""
+    cells = np.arange(300 * 8).reshape(300, 8)
+    X = (cells**2 * 7919 % 1009).astype(np.float32)
+    X[::7, 3] = np.nan
+    table = read_table(X, (X[:, 0] + X[:, 1] * X[:, 2] // 1009 > 750).astype(int))
+    columns = Columns(np.arange(16, dtype=np.int32) % 8, np.arange(-7, 9, dtype=np.int32).clip(0) * 31)
+    threads, total = Threads(1), 0
+    with device.active():
+        pool = LocalPool(pack_table(table, device, threads, 0), device, threads)
+    for importance in (EVIDENCE, GINI, Z_SCORE):
+        forest = FastForest(pool, Settings(importance=importance, n_estimators=6, max_depth=4), 8, 2, 300)
+        total = zlib.crc32(next(forest.importances([Round(columns, 1)])).tobytes(), total)
+    return total
+
+
+_passed: set[Device] = set()
+
+
+def is_warm(device: Device) -> bool:
+    """Whether this process has already paid for the card's start-up and kernels."""
+    return device in _passed
+
+
+def check_card(device: Device) -> None:
+    """Raise DeviceError unless the card computes what the CPU does."""
+    if fault := _find_fault(device):
+        raise DeviceError(fault)
+    _passed.add(device)
+
+
+@functools.cache
+def _find_fault(device: Device) -> str | None:
+    try:
+        found = checksum(device)
+    except Exception as error:  # A missing NVRTC, an old driver, an unknown card: all mean "unusable".
+        return f"the CUDA kernels do not run on {device} ({type(error).__name__}: {str(error).strip()})"
+    if found != CHECKSUM:
+        return f"the CUDA kernels failed their self-check on {device} (checksum {found}, not {CHECKSUM})"
+    return None

@@ -1,0 +1,48 @@
+"""Chooses the device for a job, and refuses a job that cannot fit."""
+
+from __future__ import annotations
+
+import warnings
+
+from gpuboruta.device import CPU, Device, is_installed, open_card
+from gpuboruta.errors import DeviceError, TooLargeError
+from gpuboruta.forests.catalogue import Kind
+
+
+def choose_device(request: str, kind: Kind, n_rows: int, n_columns: int, home: Device = CPU) -> Device:
+    """`request` is "auto", "cpu", "cuda" or "cuda:N". `home` is where the user's table lives."""
+    needed = kind.count_bytes(n_rows, n_columns)
+    if request != "cpu" and (request != "auto" or is_installed("cupy")):
+        try:
+            number = request.partition(":")[2]
+            card = open_card(int(number) if number else home.index)
+            if request != "auto" or kind.prefers_gpu(card, 2**63 if home.is_gpu else n_rows * n_columns):
+                kind.check_card(card)
+                if problem := _lack_of_room(card, needed, n_rows, n_columns):
+                    raise DeviceError(problem)
+                return card
+        except DeviceError as error:
+            give_up_card(request, str(error))
+    if problem := _lack_of_room(CPU, needed, n_rows, n_columns):
+        raise TooLargeError(f"Not enough memory: {problem}. Use fewer rows or columns, or a Dask cluster.")
+    return CPU
+
+
+def give_up_card(request: str, reason: str) -> None:
+    """Say why the job will run on the CPU, or fail if a card was demanded."""
+    if request != "auto":
+        raise DeviceError(f"Cannot use device={request!r}: {reason}.")
+    warnings.warn(f"Running on the CPU: {reason}. Pass device='cpu' to silence this.", stacklevel=2)
+
+
+def _lack_of_room(device: Device, needed: int, n_rows: int, n_columns: int) -> str | None:
+    if needed < 1 << 24:
+        return None
+    needed += 64 * n_rows + 1000 * n_columns + (1 << 29 if device.is_gpu else 1 << 26)  # Target, history, tiles.
+    free = device.free_memory()
+    if needed <= free:
+        return None
+    return (
+        f"{n_rows:,} rows x {n_columns:,} columns need about {needed / 1e9:,.2f} GB on {device}, "
+        f"and {max(free, 0) / 1e9:,.2f} GB is free"
+    )
