@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol, TypeVar
@@ -35,17 +36,36 @@ class Threads:
 
     def __init__(self, n_threads: int) -> None:
         self.n_threads = n_threads
-        self._executor = ThreadPoolExecutor(n_threads, thread_name_prefix="gpuboruta")
+        self._executor = ThreadPoolExecutor(max(1, n_threads - 1), thread_name_prefix="gpuboruta")
 
     def starmap(self, function: Callable[..., T], jobs: Iterable[tuple[Any, ...]]) -> list[T]:
-        jobs = list(jobs)
-        if self.n_threads == 1 or len(jobs) == 1:
-            return [function(*job) for job in jobs]
-        return list(self._executor.map(lambda job: function(*job), jobs))
+        """The calling thread works too. After an error or Ctrl-C, no further job starts."""
+        waiting = deque(enumerate(jobs))
+        results: list[Any] = [None] * len(waiting)
+
+        def work() -> None:
+            try:
+                while job := _take(waiting):
+                    results[job[0]] = function(*job[1])
+            finally:
+                waiting.clear()
+
+        helpers = [self._executor.submit(work) for _ in range(min(self.n_threads, len(results)) - 1)]
+        work()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+        return results
 
     def close(self) -> None:
-        """Drop the jobs not yet started, so that Ctrl-C waits for one short job at most."""
-        self._executor.shutdown(wait=False, cancel_futures=True)
+        self._executor.shutdown(wait=False)
+
+
+def _take(waiting: deque[T]) -> T | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None
 
 
 class LocalPool:

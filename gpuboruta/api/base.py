@@ -16,7 +16,7 @@ from gpuboruta import engine
 from gpuboruta.errors import InputError
 from gpuboruta.methods.base import Method
 from gpuboruta.report import saving, summary
-from gpuboruta.result import CONFIRMED, REJECTED, TENTATIVE, Result
+from gpuboruta.result import DECISIONS, Result
 from gpuboruta.table.containers import Container, wrap
 
 if TYPE_CHECKING:
@@ -57,10 +57,8 @@ class Selector(SelectorMixin, BaseEstimator):
         self.result_, self.report_, self.history_ = result, result.report, result.history
         self.n_iter_, self.device_, self.task_ = result.n_iter, result.device, result.task
         places = np.argsort(result.history.columns.get_indexer(result.report.index))
-        confirmed, tentative, rejected = (
-            (result.report["decision"] == decision).to_numpy(bool)[places]
-            for decision in (CONFIRMED, TENTATIVE, REJECTED)
-        )
+        decisions = result.report["decision"].to_numpy(object)[places]
+        confirmed, tentative, rejected = (decisions == decision for decision in DECISIONS)
         self.support_, self.support_weak_ = confirmed, tentative
         after = 2 + tentative.any() - np.count_nonzero(~rejected)
         self.ranking_ = np.where(rejected, places + after, 1 + tentative)

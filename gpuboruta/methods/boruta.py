@@ -12,6 +12,9 @@ from gpuboruta.methods.base import CONFIRMED, REJECTED, Findings, Method, Show, 
 from gpuboruta.methods.race import Race, run_race, upper_tails
 from gpuboruta.shadows import ChampionShadows, ClassicShadows
 
+_NARROW_BATCH = 10
+"""Narrow rounds are too short to share out one by one. A rejected column stays in the forest to the batch's end."""
+
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class BorutaMethod(Method):
@@ -71,9 +74,10 @@ class BonferroniRule:
     def plan(self, race: Race) -> int:
         """The rounds until a column could be rejected do not depend on each other, so they run as one batch."""
         done, fewest_hits = len(race.history), race.hits[race.undecided].min()
+        if done and not self._exact:
+            return _NARROW_BATCH
         ahead = range(done + 1, self._max_rounds + 1)
-        count = next((t for t in ahead if t - fewest_hits >= self._hits_needed(t)), self._max_rounds) - done
-        return count if self._exact or done == 0 else max(count, 8)
+        return next((t for t in ahead if t - fewest_hits >= self._hits_needed(t)), self._max_rounds) - done
 
     def reason_to_stop(self, race: Race) -> str | None:
         done, hits = len(race.history), race.hits[race.undecided]

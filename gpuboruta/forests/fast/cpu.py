@@ -14,11 +14,15 @@ from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba import uint64
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from gpuboruta.forests.fast.layout import COLUMN, CUT, GAIN_UNIT, MAX_DEPTH, N_CUTS, POSITIVES, SIZE
 
+_STRETCH = 1024
+"""Words of a column that are shifted into place at once, for all planes to read from cache."""
 _kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
 
 
@@ -27,7 +31,22 @@ def _emit_popcount(_: Any, word: Any) -> Any:
     return numba.int64(numba.uint64), lambda _context, builder, _signature, args: builder.ctpop(args[0])
 
 
+def _emit_prefetch(_: Any, words: Any, index: Any) -> Any:
+    """Start loading a word from memory, without waiting for it."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        array = context.make_array(signature.args[0])(context, builder, args[0])
+        address = builder.bitcast(builder.gep(array.data, [args[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(prefetch, [address, *map(cgutils.int32_t, (0, 3, 1))])  # To read, keep close, as data.
+        return context.get_dummy_value()
+
+    return numba.void(words, numba.int64), generate
+
+
 _popcount: Any = intrinsic(_emit_popcount)
+_prefetch: Any = intrinsic(_emit_prefetch)
 
 
 @numba.njit
@@ -92,23 +111,24 @@ def _score(size: float, positives: float, n_above: Any, hits: Any, exploring: An
 
 
 @_kernel
-def sum_above(cuts: Any, sources: Any, shifts: Any, planes: Any, sums: Any) -> None:
-    """`sums[output, cut, column]`: an output's total over the rows above the cut. `planes[output, bit]`."""
-    words, stored = cuts.reshape(cuts.size), cuts.shape[2]
-    n_outputs, n_bits, n_words = planes.shape
-    for first in range(0, n_words, 512):  # A stretch of the planes stays in cache for all columns.
-        length = min(512, n_words - first)
-        for column in range(len(sources)):
+def sum_above(cuts: Any, sources: Any, shifts: Any, planes: Any, places: Any, sums: Any) -> None:
+    """Add to `sums[output, cut, column]` each output's total over the rows above the cut."""
+    words, stored, n_words = cuts.reshape(cuts.size), cuts.shape[2], planes.shape[1]
+    above = np.empty((N_CUTS, min(n_words, _STRETCH)), np.uint64)
+    for column in range(len(sources)):
+        for first in range(0, n_words, _STRETCH):
+            length = min(_STRETCH, n_words - first)
             for cut in range(N_CUTS):
                 start = ((sources[column] * N_CUTS + cut) * stored + first) * 64 + shifts[column]
-                for output in range(n_outputs):
-                    total = 0
-                    for bit in range(n_bits):
-                        count = 0
-                        for w in range(length):
-                            count += _popcount(_word(words, start, w) & planes[output, bit, uint64(first + w)])
-                        total += count << bit
-                    sums[output, cut, column] += total
+                for w in range(length):
+                    above[cut, w] = _word(words, start, w)
+            for plane in range(len(planes)):
+                output, bit = uint64(places[plane, 0]), places[plane, 1]
+                for cut in range(N_CUTS):
+                    count = 0
+                    for w in range(length):
+                        count += _popcount(above[cut, w] & planes[plane, uint64(first + w)])
+                    sums[output, cut, column] += count << bit
 
 
 @_kernel
@@ -139,7 +159,7 @@ def grow(
     width, depth = sources.shape[1], len(n_candidates)
     members = np.empty((depth, 2, block), np.uint64)
     positive = np.empty((2, block), np.uint64)
-    most = max(n_candidates)
+    most, is_large = max(n_candidates), width * block > 1 << 15
     columns, drawn_cuts, starts = np.empty(most, np.int64), np.empty(most, np.int64), np.empty(most, np.int64)
     above, hits, scores = np.empty((2, most), np.int32), np.empty((2, most), np.int32), np.empty((2, most))
     for r in range(trees.shape[0]):
@@ -185,6 +205,9 @@ def grow(
                         starts[c] = ((source * N_CUTS + cut) * stored + first) * 64 + shifts[r, column]
                     for c in range(count):
                         start = starts[c]
+                        if is_large:  # Each candidate is then a trip to main memory.
+                            for w in range(0, min(block + 8, 40), 8):
+                                _prefetch(words, (starts[min(c + 6, count - 1)] >> 6) + min(w, block))
                         left_above = left_hits = right_above = right_hits = 0
                         for w in range(block):
                             word = _word(words, start, w)

@@ -44,9 +44,9 @@ def _forest(
     return cuts, cuts.shape[2], *columns, seeds, planes, *planes.shape, rows, *rest, *rest[-1].shape[1:3]
 
 
-def sum_above(cuts: Array, sources: Array, shifts: Array, planes: Array, sums: Array) -> None:
-    n_threads = sums.size * -(-planes.shape[2] // _STRETCH)
-    arguments = cuts, cuts.shape[2], sources, shifts, len(sources), planes, *planes.shape, _STRETCH, sums
+def sum_above(cuts: Array, sources: Array, shifts: Array, planes: Array, places: Array, sums: Array) -> None:
+    n_threads = len(planes) * sums[0].size * -(-planes.shape[1] // _STRETCH)
+    arguments = cuts, cuts.shape[2], sources, shifts, len(sources), planes, *planes.shape, places, _STRETCH, sums
     _launch("sum_above", -(-n_threads // THREADS), *arguments)
 
 

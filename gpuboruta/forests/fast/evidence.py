@@ -19,6 +19,7 @@ TREND, BEST_CUT, ALL_BINS = 0.4, 0.1, 0.1
 since more bins give chance more ways to stand out."""
 TREES = 0.2
 """Share of the trees in the final score."""
+_TINY = 1e-9
 
 
 class Tally(NamedTuple):
@@ -27,7 +28,9 @@ class Tally(NamedTuple):
     sizes: Array
     """(N_CUTS + 1, k): the rows above each cut, preceded by all rows."""
     excess: Array
-    """(n_outputs, N_CUTS, k): the sum of each standardised output over the rows above each cut."""
+    """(n_outputs, N_CUTS, k): the sum of each standardised output over the rows above each cut.
+
+    The outputs are the target's (see `targets.py`), then the residual if there is one."""
     third: Array
     """(n_outputs,): the sum of each standardised output's cubes."""
     unordered: Array
@@ -43,40 +46,61 @@ class Effects(NamedTuple):
     trend: Array
 
 
-def main_effects(tally: Tally, exclusive: bool) -> Effects:
-    """Test each column's bins against the outputs, which are classes if `exclusive`."""
+def main_effects(tally: Tally, n_classes: int) -> Effects:
+    """Test each column's bins against the target, and with an equal share against the residual if there is one."""
     xp = device_of(tally.sizes).xp
-    n_outputs = len(tally.excess)
-    n_rows = tally.sizes[0, :1].astype(np.float64)
-    above = tally.sizes[1:] / n_rows
-    skew = (tally.third / n_rows / n_rows / 3)[:, None, None]
-    excess = tally.excess
-    in_bin = xp.concatenate([1 - above[:1], above[:-1] - above[1:], above[-1:]])
-    bin_excess = xp.concatenate([-excess[:, :1], excess[:, :-1] - excess[:, 1:], excess[:, -1:]], axis=1)
-    n_gaps = xp.maximum((in_bin > 0).sum(axis=0) - 1, 1)
+    n_rows, skew = tally.sizes[0, :1].astype(np.float64), tally.third / 3
+    # Both arrays list the cuts, then the bins.
+    share, excess = _with_bins(tally.sizes[1:] / n_rows, 1.0), _with_bins(tally.excess, 0.0)
+    rest = 1 - share
+    by_group = _chi_square(excess, share * rest, rest - share, skew[:, None, None], n_rows)
+    unordered = tally.unordered > 0
+    best = xp.where(unordered, by_group[:, N_CUTS:].max(axis=1), by_group[:, :N_CUTS].max(axis=1))
+    all_bins = xp.einsum("obk,bk->ok", by_group[:, N_CUTS:], rest[N_CUTS:])
+    n_gaps = xp.maximum((share[N_CUTS:] > 0).sum(axis=0) - 1, 1)
 
-    steps = xp.arange(N_CUTS + 1.0)[:, None]
-    counted = xp.where((tally.missing > 0) & (steps == N_CUTS), 0.0, in_bin)
-    centred = (steps - (counted * steps).sum(axis=0) / xp.maximum(counted.sum(axis=0), 1e-30)) * (counted > 0)
-    weighted = counted * centred * centred
-    variance = weighted.sum(axis=0)
-    lean = (weighted * centred).sum(axis=0) / xp.maximum(variance, 1e-30)
-    trends = _chi_square((bin_excess * centred).sum(axis=1), variance, lean, skew[:, 0], n_rows)
-    by_cut = _chi_square(excess, above * (1 - above), 1 - 2 * above, skew, n_rows)
-    by_bin = _chi_square(bin_excess, in_bin * (1 - in_bin), 1 - 2 * in_bin, skew, n_rows)
+    # The trend is over bin numbers, with missing values at the mean of the others.
+    missing = tally.missing > 0
+    powers = xp.arange(N_CUTS + 1.0) ** xp.arange(4)[:, None]
+    m0, m1, m2, m3 = xp.einsum("pb,bk->pk", powers, share[N_CUTS:]) - powers[:, -1:] * (share[-1] * missing)
+    mean = m1 / xp.maximum(m0, _TINY)
+    variance = xp.maximum(m2 - m1 * mean, 0)
+    lean = (m3 - mean * (3 * m2 - 2 * m1 * mean)) / (variance + _TINY)
+    slope = tally.excess.sum(axis=1) - (N_CUTS - mean) * missing * excess[:, -1]
+    trends = _chi_square(slope, variance, lean, skew[:, None], n_rows)
 
+    n_own = {0: 2, 2: 1}.get(n_classes, n_classes)
+    versions = [slice(n_own), slice(n_own, None)][: 1 + (len(excess) > n_own)]
+    effects = [_combine(trends[v], best[v], all_bins[v], n_gaps, unordered, n_classes > 2) for v in versions]
+    return Effects(mix(*((1 / len(effects), part.combined) for part in effects)), effects[0].trend)
+
+
+def _combine(trends: Array, best: Array, bins: Array, n_gaps: Array, unordered: Array, exclusive: bool) -> Effects:
+    """From chi-squares of shape (n_outputs, k) to evidence. `exclusive` outputs are classes."""
+    xp, n_outputs = device_of(trends).xp, len(trends)
     # Each class's indicator repeats part of the others'; K classes hold K - 1 degrees of freedom.
     freedom = n_outputs - exclusive
-    all_bins = _surprise((by_bin * (1 - in_bin)).sum(axis=(0, 1)) * (freedom / n_outputs), freedom * n_gaps)
-    unordered = tally.unordered > 0
-    best = xp.where(unordered, by_bin.max(axis=(0, 1)), by_cut.max(axis=(0, 1)))
-    best_cut = _surprise(best) - xp.log(n_gaps * n_outputs)
+    all_bins = _surprise(bins.sum(axis=0) * (freedom / n_outputs), freedom * n_gaps)
+    best_cut = _surprise(best.max(axis=0)) - xp.log(n_gaps * float(n_outputs))
     trend = _surprise(trends.max(axis=0)) - np.log(n_outputs)
     if exclusive:
         trend = mix((0.5, trend), (0.5, _surprise(trends.sum(axis=0) * (freedom / n_outputs), freedom)))
-    combined = mix((TREND, xp.where(unordered, all_bins, trend)), (BEST_CUT, best_cut), (ALL_BINS, all_bins))
-    combined = xp.where(n_gaps == 1, mix((0.5, best_cut), (0.5, all_bins)), combined)
+    yes_no = n_gaps == 1
+    combined = mix(
+        (xp.where(yes_no, 0.0, TREND), xp.where(unordered | yes_no, all_bins, trend)),
+        (xp.where(yes_no, 0.5, BEST_CUT), best_cut),
+        (xp.where(yes_no, 0.5, ALL_BINS), all_bins),
+    )
     return Effects(combined, xp.where(unordered, 0.0, trend))
+
+
+def _with_bins(above: Array, total: float) -> Array:
+    """Follow the sums above each cut, along axis -2, with the sums in each bin."""
+    xp = device_of(above).xp
+    both = xp.empty((*above.shape[:-2], 2 * N_CUTS + 1, above.shape[-1]))
+    both[..., :N_CUTS, :], both[..., N_CUTS, :], both[..., -1, :] = above, total - above[..., 0, :], above[..., -1, :]
+    xp.subtract(above[..., :-1, :], above[..., 1:, :], out=both[..., N_CUTS + 1 : -1, :])
+    return both
 
 
 def with_trees(alone: Array, best_chi_square: Array, n_tries: float) -> Array:
@@ -90,7 +114,7 @@ def with_trees(alone: Array, best_chi_square: Array, n_tries: float) -> Array:
     return (xp.rint(evidence * 1024) / 1024).astype(np.float32)
 
 
-def mix(*parts: tuple[float, Array]) -> Array:
+def mix(*parts: tuple[Array, Array]) -> Array:
     """The weighted harmonic mean of p-values, all given as -log p."""
     xp = device_of(parts[0][1]).xp
     top = parts[0][1]
@@ -105,9 +129,13 @@ def _chi_square(excess: Array, variance: Array, lean: Array, skew: Array, n_rows
     Without the damping, two rare positives under one rare flag would look like overwhelming evidence.
     """
     xp = device_of(excess).xp
-    scale = xp.maximum(excess * lean * (skew * n_rows), 0)
-    scale += xp.where(variance > 1e-12, variance * (n_rows * n_rows / (n_rows - 1)), np.inf)
-    return excess * excess / scale
+    scale = excess * lean
+    scale *= skew / n_rows
+    xp.maximum(scale, _TINY, out=scale)
+    scale += variance * (n_rows * n_rows / (n_rows - 1))
+    xp.divide(excess, scale, out=scale)
+    scale *= excess
+    return scale
 
 
 def _surprise(chi_square: Array, freedom: Array = None) -> Array:

@@ -18,7 +18,7 @@ from gpuboruta.forests.base import (
     permutation_score,
 )
 from gpuboruta.forests.fast import bits, jobs
-from gpuboruta.forests.fast.evidence import Effects, Tally, with_trees
+from gpuboruta.forests.fast.evidence import Effects, Tally, main_effects, with_trees
 from gpuboruta.forests.fast.jobs import Shape, View
 from gpuboruta.forests.fast.layout import GAIN_UNIT, MAX_DEPTH, N_CUTS
 from gpuboruta.memo import Memo
@@ -27,7 +27,7 @@ from gpuboruta.shadows import Columns
 
 _JOB_WORDS = 1 << 27
 """Words that a job reads at most: about a tenth of a second on one core, so Ctrl-C is felt at once."""
-_SMALL_JOB_WORDS = 1 << 18
+_SMALL_JOB_WORDS = 1 << 20
 """Less than this is not worth handing to another thread."""
 _GROUP_COLUMNS = 1 << 20
 _MAX_ADJUSTED = 64
@@ -116,18 +116,16 @@ class FastForest:
 
     def _effects(self, columns: Columns, view: View) -> Effects:
         pool, count = self._pool, len(columns.sources)
-        in_cache = pool.device.tile // 4 // (N_CUTS * max(self._n_classes - 1, 1))
+        in_cache = pool.device.tile // (N_CUTS * max(self._n_classes - 1, 1))
         size = min(in_cache, self._job_size(count, self._column_words()))
         work = [(columns.take(span), view) for span in spans(count, size)]
         if pool.n_shards == 1:
-            parts = pool.map(jobs.tally_and_judge, work)
+            parts = pool.map(jobs.judge, work)
         else:
             shards = range(pool.n_shards)
             tallies = pool.map(jobs.tally, [job for job in work for _ in shards], [*shards] * len(work))
-            parts = [
-                jobs.judge([_add(version) for version in zip(*tallies[span], strict=True)], self._n_classes)
-                for span in spans(len(tallies), pool.n_shards)
-            ]
+            totals = (Tally(*map(sum, zip(*tallies[s], strict=True))) for s in spans(len(tallies), pool.n_shards))
+            parts = [main_effects(total, self._n_classes) for total in totals]
         return Effects(*map(pool.device.xp.concatenate, zip(*parts, strict=True)))
 
     def _grow(self, columns: Columns, seeds: np.ndarray, shape: Shape, view: View) -> Array:
@@ -167,7 +165,3 @@ class FastForest:
     def _column_words(self) -> int:
         n_planes = {0: 12, 2: 5}.get(self._n_classes, self._n_classes)
         return N_CUTS * n_planes * (bits.count_words(self._n_rows) // 2 + 12)
-
-
-def _add(tallies: tuple[Tally, ...]) -> Tally:
-    return Tally(*(sum(parts) for parts in zip(*tallies, strict=True)))

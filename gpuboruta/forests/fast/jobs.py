@@ -9,7 +9,7 @@ import numpy as np
 from gpuboruta.device import Array, Device
 from gpuboruta.forests.base import EVIDENCE, GINI, loss_moments, sum_by
 from gpuboruta.forests.fast import bits
-from gpuboruta.forests.fast.evidence import Effects, Tally, main_effects, mix
+from gpuboruta.forests.fast.evidence import Effects, Tally, main_effects
 from gpuboruta.forests.fast.layout import COLUMN, GAIN_UNIT, N_CUTS, N_FIELDS, POSITIVES, SIZE
 from gpuboruta.forests.fast.packed import Packed
 from gpuboruta.shadows import Columns
@@ -35,36 +35,26 @@ class View(NamedTuple):
     adjusted_for: tuple[int, ...] = ()
 
 
-def tally(packed: Packed, columns: Columns, view: View) -> list[Tally]:
+def tally(packed: Packed, columns: Columns, view: View) -> Tally:
     """Count columns against the target and, if the view adjusts for some, against what they leave of it."""
     xp = packed.device.xp
     sources, shifts = map(packed.device.put, columns)
-    versions = [packed.aim(view.target_seed).outputs]
-    if view.adjusted_for:
-        versions.append(packed.residual(view.target_seed, view.adjusted_for))
-    sizes, unordered, tallies = packed.sizes.take(sources, axis=1), packed.unordered[sources], []
-    categories = xp.flatnonzero(unordered)
-    for outputs in versions:
-        sums = xp.zeros((len(outputs.planes), N_CUTS, len(sources)), np.int64)
-        packed.kernels.sum_above(packed.cuts, sources, shifts, outputs.planes, sums)
-        excess = (sums - sizes[1:] * outputs.mean[:, None, None]) * outputs.scale[:, None, None]
-        if len(categories):
-            overall = xp.zeros((len(excess), 1, len(categories)))
-            excess[:, :, categories] = bits.to_nested(xp.concatenate([overall, excess[:, :, categories]], 1))[:, 1:]
-        tallies.append(Tally(sizes, excess, outputs.third, unordered, packed.missing[sources]))
-    if len(categories):
+    outputs = packed.outputs(view.target_seed, view.adjusted_for)
+    sums = xp.zeros((len(outputs.mean), N_CUTS, len(sources)), np.int64)
+    packed.kernels.sum_above(packed.cuts, sources, shifts, outputs.planes, outputs.places, sums)
+    sizes, unordered = packed.sizes.take(sources, axis=1), packed.unordered[sources]
+    excess = sizes[1:] * -outputs.mean[:, None, None]
+    excess += sums
+    excess *= outputs.scale[:, None, None]
+    if len(categories := xp.flatnonzero(unordered)):
+        overall = xp.zeros((len(excess), 1, len(categories)))
+        excess[:, :, categories] = bits.to_nested(xp.concatenate([overall, excess[:, :, categories]], 1))[:, 1:]
         sizes[:, categories] = bits.to_nested(sizes[:, categories]).astype(np.int32)
-    return tallies
+    return Tally(sizes, excess, outputs.third, unordered, packed.missing[sources])
 
 
-def judge(tallies: list[Tally], n_classes: int) -> Effects:
-    """The evidence in a column's tallies, with an equal share for each."""
-    effects = [main_effects(part, exclusive=n_classes > 2) for part in tallies]
-    return Effects(mix(*((1 / len(effects), part.combined) for part in effects)), effects[0].trend)
-
-
-def tally_and_judge(packed: Packed, columns: Columns, view: View) -> Effects:
-    return judge(tally(packed, columns, view), packed.target.n_classes)
+def judge(packed: Packed, columns: Columns, view: View) -> Effects:
+    return main_effects(tally(packed, columns, view), packed.target.n_classes)
 
 
 def grow(packed: Packed, columns: Columns, seeds: np.ndarray, span: slice, shape: Shape, view: View) -> Array:

@@ -71,22 +71,19 @@ __device__ inline u64 score(double size, double positives, double above, double 
     return (u64)(excess * excess / (sides * spread + (damping > 0.0 ? damping : 0.0)) * GAIN_UNIT) + 1;
 }
 
-// A thread per column, cut, output and stretch of words.
+// A thread per plane, cut, column and stretch of words. Neighbouring threads read the same cut.
 extern "C" __global__ void sum_above(const u64* cuts, int stored, const int* sources, const int* shifts,
-                                     int n_columns, const u64* planes, int n_outputs, int n_bits, int n_words,
-                                     int stretch, u64* sums) {
-    i64 n_sums = (i64)n_outputs * N_CUTS * n_columns, n_items = n_sums * ((n_words + stretch - 1) / stretch);
+                                     int n_columns, const u64* planes, int n_planes, int n_words,
+                                     const int* places, int stretch, u64* sums) {
+    i64 n_counts = (i64)n_planes * N_CUTS * n_columns, n_items = n_counts * ((n_words + stretch - 1) / stretch);
     for (i64 item = (i64)blockIdx.x * blockDim.x + threadIdx.x; item < n_items; item += (i64)gridDim.x * blockDim.x) {
-        int cut = item % N_CUTS, column = item / N_CUTS % n_columns, output = item % n_sums / N_CUTS / n_columns;
-        int first = item / n_sums * stretch, length = min(stretch, n_words - first);
+        int plane = item % n_planes, cut = item / n_planes % N_CUTS, column = item % n_counts / n_planes / N_CUTS;
+        int first = item / n_counts * stretch, length = min(stretch, n_words - first);
         Bits above(cuts, stored, sources[column], cut, first, shifts[column]);
-        const u64* plane = planes + (i64)output * n_bits * n_words + first;
-        u64 total = 0;
-        for (int w = 0; w < length; w++) {
-            u64 word = above[w];
-            for (int bit = 0; bit < n_bits; bit++) total += (u64)__popcll(word & plane[(i64)bit * n_words + w]) << bit;
-        }
-        atomicAdd(sums + ((i64)output * N_CUTS + cut) * n_columns + column, total);
+        const u64* rows = planes + (i64)plane * n_words + first;
+        u64 count = 0;
+        for (int w = 0; w < length; w++) count += __popcll(above[w] & rows[w]);
+        atomicAdd(sums + ((i64)places[2 * plane] * N_CUTS + cut) * n_columns + column, count << places[2 * plane + 1]);
     }
 }
 

@@ -59,9 +59,10 @@ class Packed:
             "aim", target_seed, lambda: take_aim(self.target.shuffled(target_seed), self.device, self.seed)
         )
 
-    def residual(self, target_seed: int | None, columns: tuple[int, ...]) -> Outputs:
-        """What is left of the target after a least-squares fit to these columns' bins."""
-        return self._memo.get("residual", (target_seed, columns), lambda: self._residual(target_seed, columns))
+    def outputs(self, target_seed: int | None, adjusted_for: tuple[int, ...]) -> Outputs:
+        """The target's outputs, then what is left of it after a least-squares fit to these columns' bins."""
+        own, key = self.aim(target_seed).outputs, (target_seed, adjusted_for)
+        return self._memo.get("outputs", key, lambda: own.join(self._residual(*key))) if adjusted_for else own
 
     def _residual(self, target_seed: int | None, columns: tuple[int, ...]) -> Outputs:
         xp = self.device.xp
@@ -131,7 +132,8 @@ def pack_table(table: Table, device: Device, threads: Threads, seed: int) -> Pac
             packed.unordered[columns], packed.missing[columns] = xp.asarray(bits.is_unordered(n_levels)), missing
             sources = xp.arange(columns.start, columns.stop, dtype=np.int32)
             sums = xp.zeros((1, N_CUTS, len(sources)), np.int64)
-            packed.kernels.sum_above(packed.cuts, sources, sources * 0, packed.rows(None)[None, None], sums)
+            every_row = packed.rows(None)[None], xp.zeros((1, 2), np.int32)
+            packed.kernels.sum_above(packed.cuts, sources, sources * 0, *every_row, sums)
             packed.sizes[1:, columns] = sums[0]
 
     threads.starmap(pack_columns, [(columns,) for columns in table.chunks(device)])

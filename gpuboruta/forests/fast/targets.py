@@ -19,12 +19,19 @@ class Outputs(NamedTuple):
     """Numbers derived from the target, each a small integer per row."""
 
     planes: Array
-    """uint64 (n_outputs, n_bits, n_words), lowest bit first."""
+    """uint64 (n_planes, n_words): the bits of every output."""
+    places: Array
+    """int32 (n_planes, 2): the output that a plane belongs to, and which bit of it it is."""
     mean: Array
     scale: Array
     """One over the standard deviation, or zero for a constant."""
     third: Array
     """The sum of cubes once standardised."""
+
+    def join(self, other: Outputs) -> Outputs:
+        xp = device_of(self.planes).xp
+        other = other._replace(places=other.places + xp.asarray([len(self.mean), 0], dtype=np.int32))
+        return Outputs(*(xp.concatenate(pair) for pair in zip(self, other, strict=True)))
 
 
 class Aim(NamedTuple):
@@ -98,4 +105,7 @@ def as_outputs(values: Array) -> Outputs:
 def _standardised(planes: Array, n_rows: int, mean: Array, variance: Array, third: Array) -> Outputs:
     xp = device_of(planes).xp
     scale = (variance > 0) / xp.sqrt(xp.maximum(variance, 1e-30))
-    return Outputs(xp.ascontiguousarray(planes), mean, scale, n_rows * third * scale**3)
+    places = xp.asarray(list(np.ndindex(planes.shape[:2])), dtype=np.int32)
+    return Outputs(
+        xp.ascontiguousarray(planes).reshape(len(places), -1), places, mean, scale, n_rows * third * scale**3
+    )
