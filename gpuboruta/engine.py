@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import time
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -14,14 +13,15 @@ import pandas as pd
 from gpuboruta import __version__
 from gpuboruta.device import Device
 from gpuboruta.errors import InputError
-from gpuboruta.forests.base import IMPORTANCE_NAMES, Forest, Settings
+from gpuboruta.forests.base import IMPORTANCE_NAMES, Settings
 from gpuboruta.forests.catalogue import Extent, Kind, find_kind
 from gpuboruta.methods.base import Findings, Method
-from gpuboruta.placement import choose_device, give_up_card
-from gpuboruta.pool import LocalPool, Threads, count_threads
+from gpuboruta.placement import Site, give_up_card
+from gpuboruta.pool import count_threads
 from gpuboruta.progress import Progress
+from gpuboruta.report.text import METHOD_TITLES
 from gpuboruta.result import DECISIONS, Result
-from gpuboruta.table.table import Table, read_table
+from gpuboruta.table.table import read_table
 
 _UNRECORDED = ("client", "random_state", "verbose")
 
@@ -31,29 +31,34 @@ def run(method: Method, X: Any, y: Any, sample_weight: Any = None) -> Result:
     start = time.perf_counter()
     method.check()
     seed, n_threads = draw_run_seed(method.random_state), count_threads(method.n_jobs)
-    # A user's estimator keeps its own n_jobs unless ours is given.
-    is_default = isinstance(method.forest, str) or method.n_jobs is not None
-    kind = find_kind(method.forest, n_threads if is_default else None, method.shuffles_columns)
-    settings = _settings(method, kind)
-    table = read_table(X, y, kind.task if method.task == "auto" else method.task, sample_weight, method.class_weight)
+    kind = find_kind(method.forest, _estimator_threads(method), method.shuffles_columns)
+    settings, task = _settings(method, kind), kind.task if method.task == "auto" else method.task
+    if method.client is None:
+        table = read_table(X, y, task, sample_weight, method.class_weight)
+        site = Site(kind, table, n_threads)
+    else:
+        from gpuboruta.cluster.site import ClusterSite
+
+        with method.client.as_current():
+            table = read_table(X, y, task, sample_weight, method.class_weight, partitioned=True)
+        site = ClusterSite(kind, table, n_threads, method.client)
 
     def attempt(device: Device) -> Findings:
         preparing, selecting = np.random.default_rng(seed).spawn(2)
-        progress = Progress(type(method).__name__.removesuffix("Method"), method.verbose)
-        with (
-            contextlib.closing(progress),
-            _open(kind, settings, table, device, n_threads, preparing) as forest,
-        ):
+        progress = Progress(METHOD_TITLES[method.name], method.verbose)
+        with contextlib.closing(progress), site.open_pool(device, preparing) as (pool, n_rows):
+            forest = kind.open(pool, settings, Extent(n_rows, table.n_columns, table.target.n_classes))
             return method.select(forest, selecting, progress.show)
 
-    device = choose_device(method.device, kind, table.n_rows, table.n_columns, table.container.device)
+    device, findings = site.choose_device(method.device), None
     try:
         findings = attempt(device)
     except MemoryError as error:
         if not device.is_gpu:
             raise
         give_up_card(method.device, f"the table does not fit {device} ({error})")
-        device = choose_device("cpu", kind, table.n_rows, table.n_columns)
+    if findings is None:
+        device = site.choose_device("cpu")
         findings = attempt(device)
 
     names = table.names.rename("feature")
@@ -96,15 +101,11 @@ def _settings(method: Method, kind: Kind) -> Settings:
     return Settings(importance=usable[0] if method.importance == "auto" else method.importance, **plain)
 
 
-@contextlib.contextmanager
-def _open(
-    kind: Kind, settings: Settings, table: Table, device: Device, n_threads: int, rng: np.random.Generator
-) -> Iterator[Forest]:
-    with contextlib.closing(Threads(n_threads)) as threads:
-        with device.active():
-            data = kind.prepare(table, device, threads, rng)
-        pool = LocalPool(data, device, threads if kind.shares_threads and not device.is_gpu else Threads(1))
-        yield kind.open(pool, settings, Extent(len(data.target.values), table.n_columns, table.target.n_classes))
+def _estimator_threads(method: Method) -> int | None:
+    """Unless `n_jobs` is given, a user's estimator keeps its own, and a Dask job takes one thread."""
+    if method.n_jobs is None and method.client is not None:
+        return 1
+    return count_threads(method.n_jobs) if method.n_jobs is not None or isinstance(method.forest, str) else None
 
 
 def _report(findings: Findings, names: pd.Index) -> pd.DataFrame:

@@ -1,12 +1,41 @@
-"""Chooses the device for a job, and refuses a job that cannot fit."""
+"""Puts a table where its forest will run, and refuses a job that cannot fit."""
 
 from __future__ import annotations
 
+import contextlib
 import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
 
 from gpuboruta.device import CPU, Device, is_installed, open_card
 from gpuboruta.errors import DeviceError, TooLargeError
 from gpuboruta.forests.catalogue import Kind
+from gpuboruta.pool import LocalPool, Pool, Threads
+from gpuboruta.table.table import Table
+
+
+@dataclass
+class Site:
+    """This process, as the place where a run's forest lives."""
+
+    kind: Kind
+    table: Table
+    n_threads: int
+
+    def choose_device(self, request: str) -> Device:
+        table = self.table
+        return choose_device(request, self.kind, table.n_rows, table.n_columns, table.container.device)
+
+    @contextlib.contextmanager
+    def open_pool(self, device: Device, rng: np.random.Generator) -> Iterator[tuple[Pool, int]]:
+        """A pool that holds the prepared table, and the number of rows in its smallest shard."""
+        with contextlib.closing(Threads(self.n_threads)) as threads:
+            with device.active():
+                data = self.kind.prepare(self.table, device, threads, rng, runs_on=device)
+            shared = self.kind.shares_threads and not device.is_gpu
+            yield LocalPool(data, device, threads if shared else Threads(1)), len(data.target.values)
 
 
 def choose_device(request: str, kind: Kind, n_rows: int, n_columns: int, home: Device = CPU) -> Device:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from typing import TYPE_CHECKING, Any, Self
 
@@ -131,7 +132,14 @@ class Selector(SelectorMixin, BaseEstimator):
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_pickle_format": PICKLE_FORMAT}
+        """A Dask client is a live connection, so it is left out."""
+        return {**vars(self), "client": None, "_pickle_format": PICKLE_FORMAT}
+
+    def __sklearn_clone__(self) -> Self:
+        """Clones share the Dask client."""
+        twin = BaseEstimator.__sklearn_clone__(copy.copy(self))
+        twin.client = self.__dict__["client"]
+        return twin
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)

@@ -12,6 +12,7 @@ import pyarrow as pa
 from gpuboruta import engine
 from gpuboruta.cli.loading import Loaded, load, load_test, take_fields
 from gpuboruta.demo import make_demo
+from gpuboruta.device import is_installed
 from gpuboruta.errors import InputError
 from gpuboruta.files.atomic import check_outputs
 from gpuboruta.files.names import find_column, matching
@@ -91,7 +92,9 @@ def _connect(scheduler: str | None) -> Iterator[Any]:
     if scheduler is None:
         yield None
         return
-    from gpuboruta.cluster import connect
+    if not is_installed("distributed"):
+        raise InputError('--scheduler needs Dask. Run: pip install "dask[distributed]"')
+    from gpuboruta.cluster.workers import connect
 
     with connect(scheduler) as client:
         yield client

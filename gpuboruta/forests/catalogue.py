@@ -52,8 +52,8 @@ class FastKind:
     def check_card(self, card: Device) -> None:
         selfcheck.check_card(card)
 
-    def prepare(self, table: Table, device: Device, threads: Threads, rng: np.random.Generator) -> Any:
-        """The table as this forest's jobs read it."""
+    def prepare(self, table: Table, device: Device, threads: Threads, rng: np.random.Generator, runs_on: Device) -> Any:
+        """The table on `device`, as this forest's jobs will read it on `runs_on`."""
         table = table.take(sample_rows(table.target, rng))
         return packed.pack_table(table, device, threads, draw_seed(rng))
 
@@ -117,8 +117,8 @@ class DenseKind:
         elif not _xgboost_has_cuda():
             raise DeviceError("this XGBoost was built without CUDA; run pip install xgboost")
 
-    def prepare(self, table: Table, device: Device, threads: Threads, rng: np.random.Generator) -> Any:
-        learner = self._learner("Classifier" if table.target.n_classes else "Regressor", device)
+    def prepare(self, table: Table, device: Device, threads: Threads, rng: np.random.Generator, runs_on: Device) -> Any:
+        learner = self._learner("Classifier" if table.target.n_classes else "Regressor", runs_on)
         learner.n_threads, learner.shuffles_columns = (
             self.n_threads,
             self.shuffles_columns or self.library == "cuml",

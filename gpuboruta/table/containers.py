@@ -101,10 +101,31 @@ class _Frame(Container):
         return self.data[:, positions.tolist()].to_native()
 
 
+class Partitioned(Container):
+    """A Dask DataFrame or array. Its partitions are read by `gpuboruta.cluster`, where they are."""
+
+    def __init__(self, data: Any) -> None:
+        super().__init__(data, getattr(data, "columns", None))
+
+    def count_rows(self) -> None:
+        """This may take a pass over the data, which `select` has no need of."""
+        if self.names is None and np.isnan(self.n_rows):
+            self.data = self.data.copy().compute_chunk_sizes()
+        self.n_rows = len(self.data)
+
+    def read(self, columns: slice) -> tuple[Array, np.ndarray]:
+        raise InputError("A Dask collection cannot be read in one process. Compute it first.")
+
+    def select(self, positions: np.ndarray) -> Any:
+        return self.data[:, positions] if self.names is None else self.data.iloc[:, positions.tolist()]
+
+
 def wrap(X: Any) -> Container:
     """The container for any supported table. Anything else must convert to a 2-D NumPy array."""
     if isinstance(X, pd.DataFrame):
         return _Pandas(X)
+    if hasattr(X, "__dask_graph__"):
+        return Partitioned(_checked(X) if hasattr(X, "dtype") else X)
     sparse = sys.modules.get("scipy.sparse")
     if sparse is not None and sparse.issparse(X):
         return _Sparse(_checked(X))
@@ -119,7 +140,7 @@ def wrap(X: Any) -> Container:
     if isinstance(frame, nw.DataFrame):
         return _Frame(frame)
     if isinstance(frame, nw.LazyFrame):
-        raise InputError(f"X is a lazy {type(X).__name__}. Collect it first, or pass client= for Dask data.")
+        raise InputError(f"X is a lazy {type(X).__name__}. Collect it first.")
     array = np.asarray(X)
     if array.dtype.kind in "US" and not isinstance(X, np.ndarray):  # Rows that mix numbers and words.
         array = np.asarray(X, dtype=object)

@@ -12,7 +12,7 @@ from gpuboruta.device import Array, Device, to_host
 from gpuboruta.errors import InputError
 from gpuboruta.pool import spans
 from gpuboruta.table.categories import MAX_PLAIN_LEVELS, encode_by_target
-from gpuboruta.table.containers import Container, wrap
+from gpuboruta.table.containers import Container, Partitioned, wrap
 from gpuboruta.table.target import Target, read_target
 
 MAX_ROWS = 2**31 - 1
@@ -74,9 +74,18 @@ class Table:
         return values, n_levels
 
 
-def read_table(X: Any, y: Any, task: str = "auto", sample_weight: Any = None, class_weight: Any = None) -> Table:
-    """Check a user's table, target and weights. No column is read yet."""
+def read_table(
+    X: Any, y: Any, task: str = "auto", sample_weight: Any = None, class_weight: Any = None, partitioned: bool = False
+) -> Table:
+    """Check a user's table, target and weights. No column is read yet.
+
+    A Dask collection is accepted only if the caller can deal with a `partitioned` table.
+    """
     container = X if isinstance(X, Container) else wrap(X)
+    if isinstance(container, Partitioned):
+        if not partitioned:
+            raise InputError("X is a Dask collection. Pass client= to work on it in place, or compute it first.")
+        container.count_rows()
     shape = (container.n_rows, container.n_columns)
     for size, most, what in zip(shape, (MAX_ROWS, MAX_COLUMNS), ("sample", "feature"), strict=True):
         if size == 0:

@@ -117,6 +117,7 @@ def _looks_like_classes(values: np.ndarray) -> bool:
 
 
 def _as_series(values: Any, name: str, n_rows: int) -> pd.Series:
+    values = values.compute() if hasattr(values, "__dask_graph__") else values
     other = nw.from_native(values, pass_through=True, allow_series=True)
     if isinstance(other, nw.Series | nw.DataFrame):
         values = other.to_pandas()

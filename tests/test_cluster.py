@@ -1,0 +1,150 @@
+"""A real cluster of processes on loopback."""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+from sklearn.base import clone
+
+from gpuboruta import R2VIM, Boruta, BorutaPy, InputError, PermutationTest, Vita, load_report, make_demo
+
+distributed = pytest.importorskip("distributed")
+da, dd = pytest.importorskip("dask.array"), pytest.importorskip("dask.dataframe")
+
+WORKER_BYTES = 700_000_000
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50, "memory_limit": WORKER_BYTES}
+    options["local_directory"] = str(tmp_path_factory.mktemp("dask"))
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def kill_a_worker(client, monkeypatch):
+    """Call it to have the worker with most data killed as the next run is about to gather its second results."""
+    calls, gather = [], client.gather
+
+    def gather_after_kill(futures, *arguments, **options):
+        calls.append(isinstance(futures, list) and "gpuboruta_" in str(futures[0].key))
+        if calls[-1] and sum(calls) == 2:
+            victim = max(client.has_what().items(), key=lambda item: len(item[1]))[0]
+            os.kill(pids[victim], signal.SIGKILL)
+        return gather(futures, *arguments, **options)
+
+    pids = client.run(os.getpid)
+    yield lambda: monkeypatch.setattr(client, "gather", gather_after_kill)
+    client.wait_for_workers(2)
+    assert set(client.nthreads()) != set(pids)
+
+
+def wide_table():
+    X = np.random.default_rng(0).normal(size=(150, 300))
+    return X, X[:, :3].sum(axis=1) > 0
+
+
+@pytest.mark.parametrize(
+    "selector",
+    [
+        Boruta(),
+        Boruta(importance="permutation", n_estimators=40),
+        Boruta(forest="random_forest", n_estimators=5, max_iter=4),
+        Vita(),
+        R2VIM(n_runs=2),
+        PermutationTest(n_permutations=5),
+        BorutaPy(max_iter=12),
+    ],
+    ids=repr,
+)
+def test_report_is_that_of_one_machine(client, selector):
+    X, y = wide_table()
+    alone = clone(selector).set_params(random_state=1).fit(X, y)
+    shared = clone(selector).set_params(random_state=1, client=client).fit(X, y)
+    assert_frame_equal(shared.report_, alone.report_, check_exact=True)
+
+
+def test_table_is_sent_once_to_each_worker(client, monkeypatch):
+    sent, scatter = [], client.scatter
+    monkeypatch.setattr(client, "scatter", lambda data, **to: sent.append(to["workers"][0]) or scatter(data, **to))
+    Boruta(client=client, random_state=0).fit(*wide_table())
+    assert sorted(sent) == sorted(client.nthreads())
+
+
+def test_clones_keep_the_client_and_pickles_drop_it(client):
+    selector = Boruta(client=client, random_state=0).fit(*wide_table())
+    assert clone(selector).client is client
+    assert pickle.loads(pickle.dumps(selector)).client is None
+    assert selector.client is client
+
+
+def test_killed_worker_changes_nothing_for_a_copied_table(client, kill_a_worker):
+    X, y, _ = make_demo()
+    expected = Boruta(random_state=0).fit(X, y).report_
+    kill_a_worker()
+    assert_frame_equal(Boruta(random_state=0, client=client).fit(X, y).report_, expected, check_exact=True)
+
+
+def sorted_demo(folder):
+    X, y, relevant = make_demo(60_000)
+    frame = X.assign(y=y).sort_values(["y", "signed_up"], ignore_index=True)
+    for part in range(5):
+        frame[12_000 * part : 12_000 * (part + 1)].to_parquet(folder / f"{part}.parquet")
+    return dd.read_parquet(folder), relevant
+
+
+def test_partitions_sorted_by_target_and_a_killed_worker(client, kill_a_worker, tmp_path):
+    frame, relevant = sorted_demo(tmp_path)
+    X, y = frame.drop(columns="y"), frame["y"]
+    calm = Boruta(random_state=0, client=client).fit(X, y)
+    assert set(calm.get_feature_names_out()) == set(relevant)
+    assert list(calm.transform(X).columns) == relevant
+    assert isinstance(calm.transform(X), dd.DataFrame)
+    kill_a_worker()
+    assert_frame_equal(Boruta(random_state=0, client=client).fit(X, y).report_, calm.report_, check_exact=True)
+
+
+def test_shards_pool_their_evidence_and_obey_weights(client):
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(120_000, 6)), rng.random(120_000) < 0.8
+    y = np.where(weights, 0.02 * X[:, 0], X[:, 1]) + rng.normal(size=len(X))
+    selector = Boruta(random_state=0, client=client).fit(da.from_array(X, chunks=(25_000, 4)), y, weights)
+    assert selector.get_support(indices=True).tolist() == [0]
+
+
+def test_table_larger_than_a_workers_memory(client):
+    X = da.random.default_rng(0).random((1_000_000, 100), chunks=(25_000, 100))
+    assert X.nbytes > WORKER_BYTES
+    selector = Boruta(random_state=0, client=client, n_estimators=30, max_iter=20)
+    assert selector.fit(X, X[:, 3] + X[:, 7] > 1).get_support(indices=True).tolist() == [3, 7]
+
+
+def test_collections_need_a_client_and_the_fast_forest(client):
+    X, y = wide_table()
+    with pytest.raises(InputError, match="Pass client="):
+        Boruta().fit(da.from_array(X), y)
+    with pytest.raises(InputError, match="Only forest='fast'"):
+        Boruta(forest="random_forest", client=client).fit(da.from_array(X), y)
+
+
+def test_command_line_takes_a_scheduler(client, tmp_path):
+    X, y = wide_table()
+    frame = pd.DataFrame(X).add_prefix("x")
+    frame.assign(y=y).to_parquet(tmp_path / "in.parquet")
+    arguments = ["select", "in.parquet", "--target=y", "--seed=3", "--out=out.json"]
+    command = [sys.executable, "-m", "gpuboruta", *arguments, "--scheduler", client.scheduler.address]
+    with distributed.get_task_stream(client) as stream:
+        subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    assert any("gpuboruta_grow" in str(task["key"]) for task in stream.data)
+    expected = Boruta(random_state=3).fit(frame, y).report_
+    assert load_report(tmp_path / "out.json")["importance"].tolist() == expected["importance"].tolist()
