@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib
 import importlib.util
+import os
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +13,6 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
-import psutil
 
 from gpuboruta.errors import DeviceError
 
@@ -51,12 +51,15 @@ class Device:
 
     def put(self, array: Array) -> Array:
         """The array on this device, copied only if it lives elsewhere."""
-        return self.xp.asarray(array) if self.is_gpu else to_host(array)
+        if not self.is_gpu:
+            return to_host(array)
+        with self.active():
+            return self.xp.asarray(array)
 
     def free_memory(self) -> int:
-        """Bytes that can still be allocated."""
+        """Bytes that can still be allocated, or `sys.maxsize` where the system does not tell."""
         if not self.is_gpu:
-            return min(_free_host_memory())
+            return min(_free_host_memory(), default=sys.maxsize)
         with self.active():
             return int(self.xp.cuda.runtime.memGetInfo()[0] + self.xp.get_default_memory_pool().free_bytes())
 
@@ -100,15 +103,23 @@ def open_card(index: int | None) -> Device:
 
 def _free_host_memory() -> Iterator[int]:
     """Room under each limit in force: the machine's, the address space's and the container's."""
-    yield psutil.virtual_memory().available
     if sys.platform != "linux":
+        with contextlib.suppress(AttributeError, ValueError):  # Windows has no sysconf.
+            yield os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
         return
-    process = psutil.Process()
-    used = process.memory_info()
-    for resource, in_use in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
-        limit = process.rlimit(resource)[0]
-        if limit != psutil.RLIM_INFINITY:
+    import resource
+
+    try:
+        machine = dict(line.split()[:2] for line in Path("/proc/meminfo").read_text().splitlines())
+        pages = Path("/proc/self/statm").read_text().split()
+    except OSError:  # A sandbox may hide /proc.
+        return
+    yield 1024 * int(machine.get("MemAvailable:", machine["MemTotal:"]))
+    mapped, resident, data = (int(pages[field]) * resource.getpagesize() for field in (0, 1, 5))
+    for kind, in_use in ((resource.RLIMIT_AS, mapped), (resource.RLIMIT_DATA, data)):
+        limit = resource.getrlimit(kind)[0]
+        if limit != resource.RLIM_INFINITY:
             yield limit - in_use
     for name in ("memory.max", "memory/memory.limit_in_bytes"):
         with contextlib.suppress(OSError, ValueError):  # No such control group, or "max".
-            yield int(Path("/sys/fs/cgroup", name).read_text()) - used.rss
+            yield int(Path("/sys/fs/cgroup", name).read_text()) - resident
