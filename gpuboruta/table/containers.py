@@ -32,7 +32,8 @@ class Container(ABC):
 
     def select(self, positions: np.ndarray) -> Any:
         """These columns, in the container they came in."""
-        return self.data[:, self.device.put(positions)]
+        with self.device.active():
+            return self.data[:, self.device.put(positions)]
 
 
 class _Dense(Container):
@@ -44,7 +45,8 @@ class _Dense(Container):
         block = self.data[:, columns]
         if block.dtype.kind in "OUST":
             return _Pandas(pd.DataFrame(block)).read(slice(None))
-        return _ordered(block)
+        with self.device.active():
+            return _ordered(block)
 
 
 class _Sparse(Container):
