@@ -101,7 +101,8 @@ def loss_moments(columns: Array, trees: Array, losses: Array, n_columns: int) ->
     keys = (columns.astype(np.int64) << 32) | trees
     order = xp.argsort(keys)
     keys, per_tree = sum_by(keys[order], losses[order])
-    columns, total, squares = sum_by(keys >> 32, per_tree, (per_tree.astype(np.float64) ** 2 / 256).astype(np.int64))
+    wide = per_tree.astype(np.float64)  # Squared by a product, since a card's pow is not exact.
+    columns, total, squares = sum_by(keys >> 32, per_tree, (wide * wide / 256).astype(np.int64))
     moments = xp.zeros((2, n_columns), np.int64)
     moments[0, columns], moments[1, columns] = total, squares
     return moments

@@ -77,6 +77,7 @@ def count_bytes(n_rows: int, n_columns: int) -> int:
 def densify(table: Table, learner: Learner, device: Device, rng: np.random.Generator) -> Dense:
     xp, order = device.xp, rng.permutation(table.n_rows)
     shuffled, restore = table.take(order), xp.asarray(np.argsort(order))
+    shuffled = replace(shuffled, rows=device.put(shuffled.rows))  # Once, not for each piece.
     # Subsets of rare levels fit noise so well that one such shadow would outscore every real column.
     max_levels = max(MAX_PLAIN_LEVELS, min(255, table.n_rows // 50) * learner.takes_categories)
     values, n_levels = xp.empty((table.n_columns, table.n_rows), np.float32), np.empty(table.n_columns, int)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuboruta.device import INSTALL_GPU, Array, device_of, is_installed
+from gpuboruta.device import INSTALL_GPU, Array, device_of, is_installed, to_host
 from gpuboruta.errors import DeviceError, InputError
 from gpuboruta.forests.base import GINI, PERMUTATIONS, default_trees
 from gpuboruta.forests.estimators.dense import Fit
@@ -23,6 +23,8 @@ MIN_CUML = (25, 12)
 """The first release with importances, and with fair sampling of columns."""
 MAX_CUML_CELLS = 2**31 - 2**20
 _SHARED_BYTES = 46 * 1024
+_POSITIVE_LOSSES = {"poisson", "gamma", "inverse_gaussian", "4", "5", "6"}
+"""The criteria that need a target above zero, by name and by cuML's numbers."""
 
 
 class _RandomForest(Estimator):
@@ -45,27 +47,36 @@ class _RandomForest(Estimator):
             "max_features": fit.settings.candidates(width, width**0.5),
             "min_samples_split": 2 if fit.target.n_classes else 6,
         }
-        return (ours if self._is_ours else {}) | super().parameters(fit, current)
+        parameters = (ours if self._is_ours else {}) | super().parameters(fit, current)
+        if isinstance(by_label := current.get("class_weight"), dict) and fit.target.labels is not None:
+            present = fit.target.labels[np.unique(fit.target.values)].tolist()
+            parameters["class_weight"] = {k: by_label.get(label, 1.0) for k, label in enumerate(present)}
+        return parameters
 
     def measure(self, fit: Fit) -> Array:
         if fit.settings.importance == GINI:
-            return super().measure(fit)
+            return super().measure(self.trainable(fit))
         held, n_rows = fit.held, len(fit.X)
         if held is None and not self.has_bags():
             held = np.random.default_rng([fit.seed, 1]).permutation(n_rows) % 3 == 1
-        model = self.fitted(fit if held is None else _take(fit, np.flatnonzero(~held)))
+        training = self.trainable(fit if held is None else _take(fit, np.flatnonzero(~held)))
+        model, seen = self.fitted(training), training.target.values
         if held is None:
             unseen = [np.flatnonzero(np.bincount(bag, minlength=n_rows) == 0) for bag in model.estimators_samples_]
         else:
             unseen = [np.flatnonzero(held)] * model.n_estimators
         y, trees = fit.target.values, self.trees(model)
         if fit.target.n_classes:  # The training rows may lack a class, which then gets a share of zero.
-            present = np.unique(y if held is None else y[~held])
+            present = np.unique(seen)
             y = np.where(np.isin(y, present), np.searchsorted(present, y), len(present))
             trees = (t._replace(prediction=np.pad(t.prediction, ((0, 0), (0, 1)))) for t in trees)
         else:
-            y = self.standardise(y, y if held is None else y[~held])
+            y = self.standardise(y, seen)
         return permutation_importance(fit, y, zip(trees, unseen, strict=True))
+
+    def trainable(self, fit: Fit) -> Fit:
+        """The rows that the model is fitted to."""
+        return fit
 
     def has_bags(self) -> bool:
         """Whether a fitted model tells each tree's rows. If not, rows are held out of the whole forest."""
@@ -78,21 +89,14 @@ class _RandomForest(Estimator):
 
     def standardise(self, y: np.ndarray, seen: np.ndarray) -> np.ndarray:
         """A regression target at unit scale, and centred for squared error: gains would drown in an offset."""
-        losses = {getattr(self.prototype, name, None) for name in ("criterion", "split_criterion")}
-        offset = 0 if losses & {"poisson", "gamma", "inverse_gaussian"} else seen.mean()
+        losses = {str(getattr(self.prototype, name, None)) for name in ("criterion", "split_criterion")}
+        offset = 0 if losses & _POSITIVE_LOSSES else seen.mean()
         return (y - offset) / (seen.std() or 1)
 
 
 class SklearnForest(_RandomForest):
     def has_bags(self) -> bool:
         return bool(self.prototype.bootstrap)
-
-    def parameters(self, fit: Fit, current: dict[str, Any]) -> dict[str, Any]:
-        parameters = super().parameters(fit, current)
-        if isinstance(by_label := current.get("class_weight"), dict) and fit.target.labels is not None:
-            present = fit.target.labels[np.unique(fit.target.values)].tolist()
-            parameters["class_weight"] = {k: by_label.get(label, 1.0) for k, label in enumerate(present)}
-        return parameters
 
     def trees(self, model: Any) -> Iterator[Tree]:
         for tree in (member.tree_ for member in model.estimators_):
@@ -106,12 +110,23 @@ class CumlForest(_RandomForest):
     def __init__(self, prototype: Any, is_ours: bool) -> None:
         self.prototype, self._is_ours = prototype, is_ours
 
-    def fitted(self, fit: Fit) -> Any:
+    def measure(self, fit: Fit) -> Array:
+        """Constant columns are left out: before 26.08, a node that drew only such columns became a leaf."""
+        varies = to_host(fit.X.min(axis=0) < fit.X.max(axis=0))
+        if varies.all():
+            return super().measure(fit)
+        scores = np.zeros(len(varies))
+        if varies.any():
+            X = fit.X.T[device_of(fit.X).put(np.flatnonzero(varies))].T
+            scores[varies] = to_host(super().measure(fit._replace(X=X, n_levels=fit.n_levels[varies])))
+        return scores
+
+    def trainable(self, fit: Fit) -> Fit:
         n_rows, width = fit.X.shape
         most = MAX_CUML_CELLS // width  # Its quantile step counts cells in 32 bits.
         if fit.target.weights is not None or n_rows > most:  # Only its newest releases take weights.
             fit = _take(fit, np.sort(sample_rows(fit.target, np.random.default_rng(fit.seed))[:most]))
-        return super().fitted(fit)
+        return fit
 
     def fit_options(self, fit: Fit) -> dict[str, Any]:
         return {}
@@ -126,8 +141,10 @@ class CumlForest(_RandomForest):
         if "max_features" in parameters:  # It truncates a float32 fraction, so aim between two counts.
             parameters["max_features"] = min(1.0, (fit.settings.candidates(width, width**0.5) + 0.5) / width)
         if self._is_ours:
-            # Its cuts come from a sample of four rows a bin, and bins times classes must fit shared memory.
-            fitting = _SHARED_BYTES // (4 * max(fit.target.n_classes, 8))
+            # From 26.08 a pure node of any size searches every column before it gives up.
+            parameters["min_samples_split"] = min(6, max(2, n_rows // 4))
+            # Its cuts come from a sample of four rows a bin. A bin's counts and its edge must fit shared memory.
+            fitting = _SHARED_BYTES // (4 * max(fit.target.n_classes + 1, 8))
             if fitting < 2:
                 raise InputError(f"cuML cannot take {fit.target.n_classes} classes. Use forest='fast'.")
             parameters["n_bins"] = min(512 if n_rows > 20_000 else 128, n_rows, fitting)
@@ -135,11 +152,16 @@ class CumlForest(_RandomForest):
 
     def trees(self, model: Any) -> Iterator[Tree]:
         forest = model.as_treelite()
-        return (read_treelite(forest.get_tree_accessor(i).get_field) for i in range(forest.num_tree))
+        return (read_treelite(forest.get_tree_accessor(i)) for i in range(forest.num_tree))
 
 
-def read_treelite(field: Any) -> Tree:
-    """A tree from the `get_field` of a Treelite tree accessor."""
+def read_treelite(accessor: Any) -> Tree:
+    """A tree from a Treelite tree accessor."""
+
+    def field(name: str) -> np.ndarray:
+        """Treelite lends its own memory, which is freed with the model."""
+        return accessor.get_field(name).copy()
+
     left, begin, vectors = field("cleft"), field("leaf_vector_begin"), field("leaf_vector")
     if len(vectors):
         leaves = np.flatnonzero(left < 0)

@@ -66,7 +66,8 @@ def unpack(words: Array) -> Array:
 
 def find_edges(values: Array, has_missing: Array) -> Array:
     """Ascending thresholds of shape (k, N_CUTS) for values of shape (k, n_rows), rows in random order."""
-    xp = device_of(values).xp
+    device = device_of(values)
+    xp = device.xp
     sample = xp.sort(values[:, :_QUANTILE_ROWS], axis=1)
     reach = -NORMAL.inv_cdf(min(0.1, max(0.002, 4 / values.shape[1])))
     shares = xp.asarray([NORMAL.cdf(z) for z in np.linspace(-reach, reach, N_CUTS)])
@@ -75,10 +76,12 @@ def find_edges(values: Array, has_missing: Array) -> Array:
         last = xp.maximum(last - xp.isnan(sample).sum(axis=1), 0)
     edges = xp.take_along_axis(sample, (last[:, None] * shares + 0.5).astype(np.int64), axis=1)
     lowest, highest = sample[:, :1], xp.take_along_axis(sample, last[:, None], axis=1)
+    if device.is_gpu:  # CuPy flushes float32 denormals, so "just below zero" would be zero. Rows split the same.
+        edges, lowest, highest = (part.astype(np.float64) for part in (edges, lowest, highest))
 
     # Upper cuts fall just below their value and lower cuts just above, so both sides of a common value get
     # one. Cuts that would then leave a side empty move inward, unless the sample saw a single value.
-    down = xp.full(1, -np.inf, values.dtype)
+    down = xp.full(1, -np.inf, edges.dtype)
     edges[:, N_CUTS // 2 + 1 :] = xp.nextafter(edges[:, N_CUTS // 2 + 1 :], down)
     inward = xp.minimum(xp.maximum(edges, lowest), xp.nextafter(highest, down))
     edges = xp.sort(xp.where(lowest < highest, inward, edges), axis=1)

@@ -14,8 +14,10 @@ from gpuboruta.forests.fast import layout
 THREADS = 64
 """Per block. Any number gives the same result."""
 MAX_BLOCKS = 4096
-OPTIONS = ("--std=c++14", "--fmad=false")
+OPTIONS = ("--std=c++17", "--fmad=false")
 _STRETCH = 128
+_SCRATCH_BYTES = 1 << 29
+"""On very tall tables, fewer trees grow at once rather than take more than this."""
 
 
 def source() -> str:
@@ -67,7 +69,8 @@ def grow(
     trees: Array,
     best: Array,
 ) -> None:
-    n_blocks, depth = min(trees.shape[0] * trees.shape[1], MAX_BLOCKS), len(n_candidates)
+    depth = len(n_candidates)
+    n_blocks = min(trees.shape[0] * trees.shape[1], MAX_BLOCKS, max(1, _SCRATCH_BYTES // (16 * depth * block)))
     scratch = device_of(cuts).xp.empty((n_blocks, depth, 2, block), np.uint64)
     forest = _forest(cuts, sources, shifts, seeds, planes, rows, first_tree, block, trees)
     _launch("grow", n_blocks, *forest, cut_draws, unordered, n_candidates, depth, min_node, exploring, scratch, best)

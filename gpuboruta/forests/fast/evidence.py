@@ -20,6 +20,8 @@ since more bins give chance more ways to stand out."""
 TREES = 0.2
 """Share of the trees in the final score."""
 _TINY = 1e-9
+_POWERS = np.arange(N_CUTS + 1.0) ** np.arange(4)[:, None]
+"""Of the bin numbers. Made on the host, since a card's pow is not exact."""
 
 
 class Tally(NamedTuple):
@@ -61,7 +63,7 @@ def main_effects(tally: Tally, n_classes: int) -> Effects:
 
     # The trend is over bin numbers, with missing values at the mean of the others.
     missing = tally.missing > 0
-    powers = xp.arange(N_CUTS + 1.0) ** xp.arange(4)[:, None]
+    powers = xp.asarray(_POWERS)
     m0, m1, m2, m3 = xp.einsum("pb,bk->pk", powers, share[N_CUTS:]) - powers[:, -1:] * (share[-1] * missing)
     mean = m1 / xp.maximum(m0, _TINY)
     variance = xp.maximum(m2 - m1 * mean, 0)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import threading
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -19,6 +20,8 @@ from gpuboruta.table.table import Table
 from gpuboruta.table.target import Target
 
 _FIT_WORDS = 512
+CARD_READERS = 4
+"""Threads that feed a card. Gathering columns on the host is the slow step, but each holds its piece on the card."""
 
 
 @dataclass(eq=False)
@@ -124,8 +127,11 @@ def pack_table(table: Table, device: Device, threads: Threads, seed: int) -> Pac
         seed,
     )
 
+    table = replace(table, rows=None if table.rows is None else device.put(table.rows))  # Once, not for each piece.
+    turns = threading.Semaphore(CARD_READERS if device.is_gpu else threads.n_threads)
+
     def pack_columns(columns: slice) -> None:
-        with device.active():
+        with turns, device.active():
             values, n_levels = table.read_ordered(columns, device)
             missing = xp.isnan(values).any(axis=1)
             bits.write_cuts(values, n_levels, missing, packed.cuts[columns])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import zlib
 
 import numpy as np
@@ -36,25 +35,28 @@ def checksum(device: Device) -> int:
     return total
 
 
-_passed: set[Device] = set()
+_faults: dict[Device, str | None] = {}
+"""What is wrong with each card that has been checked."""
 
 
 def is_warm(device: Device) -> bool:
     """Whether this process has already paid for the card's start-up and kernels."""
-    return device in _passed
+    return device in _faults and _faults[device] is None
 
 
 def check_card(device: Device) -> None:
     """Raise DeviceError unless the card computes what the CPU does."""
-    if fault := _find_fault(device):
+    if device not in _faults:
+        _faults[device] = _find_fault(device)
+    if fault := _faults[device]:
         raise DeviceError(fault)
-    _passed.add(device)
 
 
-@functools.cache
 def _find_fault(device: Device) -> str | None:
     try:
         found = checksum(device)
+    except MemoryError as error:  # Not remembered: the card may have room next time.
+        raise DeviceError(f"{device} has no free memory ({error})") from error
     except Exception as error:  # A missing NVRTC, an old driver, an unknown card: all mean "unusable".
         return f"the CUDA kernels do not run on {device} ({type(error).__name__}: {str(error).strip()})"
     if found != CHECKSUM:
