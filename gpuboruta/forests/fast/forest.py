@@ -60,7 +60,8 @@ class FastForest:
             # The root only repeats what the tests of single columns know; pairs show best just below it.
             n_trees, min_node, levels = min(400, 4 * width), 100, (0.5, 3, 1, 1, 1, 0.5)
         else:
-            n_trees, min_node, levels = default_trees(settings.importance, width), 8, (1,) * 8
+            # A candidate brings one random cut and not its best, so twice the usual number are tried.
+            n_trees, min_node, levels = default_trees(settings.importance, width), 8, (2,) * 8
         levels = (levels + levels[-1:] * MAX_DEPTH)[: settings.max_depth or len(levels)]
         return Shape(
             settings.importance,

@@ -15,7 +15,7 @@ from gpuboruta.pool import LocalPool, Threads
 from gpuboruta.shadows import Columns
 from gpuboruta.table.table import read_table
 
-CHECKSUM = 3251471810
+CHECKSUM = 2836045365
 """What the CPU gives. A test keeps it so."""
 
 
