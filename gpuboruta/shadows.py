@@ -7,6 +7,7 @@ forests `build_matrix` writes them out.
 
 from __future__ import annotations
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ from gpuboruta.device import Array, device_of
 from gpuboruta.pool import spans
 
 MIN_SHADOWS = 5
+POOLED_ROUNDS = 3
+"""With the champions of one round, about 0.4 noise columns a run are confirmed; with three, about 0.15."""
 
 
 class Columns(NamedTuple):
@@ -56,8 +59,8 @@ class ChampionShadows(ClassicShadows):
 
     The columns that survive are the luckiest of all, so a handful of fresh shadows is no match for them.
     While the table is whole, each round's shadows are remembered with their scores. Once it has narrowed,
-    each round faces the best shadows of two remembered rounds, in turn. The bar is then "the best of twice
-    as many nulls as there were columns", at a narrow round's cost.
+    each round faces the best shadows of a few remembered rounds, in turn. The bar is then the best of more
+    nulls than there were columns, at a narrow round's cost.
     """
 
     def __init__(self, max_shift: int, rng: np.random.Generator, n_columns: int) -> None:
@@ -71,11 +74,8 @@ class ChampionShadows(ClassicShadows):
             return super().draw(in_play)
         count = max(len(in_play), MIN_SHADOWS)
         if self._n_narrow == 0:
-            best = [_best(shadows, scores, count) for shadows, scores in self._rounds]
-            self._rounds = [
-                _best(one[0].join(other[0]), np.concatenate([one[1], other[1]]), count)
-                for one, other in zip(best, best[1:] + best[:1], strict=True)
-            ]
+            best = [_best([remembered], count) for remembered in self._rounds]
+            self._rounds = [_best((best[i:] + best[:i])[:POOLED_ROUNDS], count) for i in range(len(best))]
         shadows, _ = self._rounds[self._n_narrow % len(self._rounds)]
         self._n_narrow += 1
         return shadows.take(slice(count))
@@ -85,8 +85,10 @@ class ChampionShadows(ClassicShadows):
             self._rounds.append((shadows, scores.copy()))
 
 
-def _best(shadows: Columns, scores: np.ndarray, count: int) -> tuple[Columns, np.ndarray]:
-    """The `count` highest, best first. Ties go to the earlier shadow."""
+def _best(rounds: list[tuple[Columns, np.ndarray]], count: int) -> tuple[Columns, np.ndarray]:
+    """The `count` highest shadows of these rounds, best first. Ties go to the earlier shadow."""
+    shadows = functools.reduce(Columns.join, (shadows for shadows, _ in rounds))
+    scores = np.concatenate([scores for _, scores in rounds])
     finalists = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
     order = finalists[np.argsort(-scores[finalists], kind="stable")[:count]]
     return shadows.take(order), scores[order]
