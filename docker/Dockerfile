@@ -10,7 +10,7 @@ ENV HOME=/cache \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility \
     PATH=/opt/gpuboruta/bin:$PATH
 
-# Numba checks its cache against the exact times of the source files, and image layers keep whole seconds only.
+# The Numba that cuML allows checks its cache against the exact times of the sources; layers keep whole seconds.
 RUN --mount=type=bind,target=/source \
     python -m venv /opt/gpuboruta \
     && /opt/gpuboruta/bin/pip install --no-cache-dir "/source${EXTRAS:+[$EXTRAS]}" \
