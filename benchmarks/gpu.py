@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -29,6 +30,8 @@ from gpuboruta.pool import count_threads  # noqa: E402
 
 BUDGET = 450
 """Seconds. No step starts unless it should end within them."""
+FOR_CHECKS = 220
+"""Seconds that optional timings must leave for the tests, the sanitizer and the peer."""
 BLOCK_SIZES = (32, 64, 128, 256)
 CARD = Device(0)
 PYTEST_OPTIONS = ("-q", "-m", "gpu", "-p", "no:cacheprovider", "--confcutdir", "tests/gpu")
@@ -112,6 +115,23 @@ def run_tests(prefix: list[str], tests: list[str], seconds: float) -> str:
     return done.stdout.strip().splitlines()[-1]
 
 
+def run_checks(seconds: float) -> list[str]:
+    """The tests and the sanitizer, side by side: most of their time goes to CuPy compiling its own kernels."""
+    checks = {f"{name} tests": ([], [f"tests/gpu/test_gpu_{name}.py"]) for name in ("kernels", "reports", "cuml")}
+    print()
+    if shutil.which("compute-sanitizer"):
+        for tool in ("memcheck", "racecheck"):
+            prefix = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "1"]
+            checks[tool] = prefix, ["tests/gpu/test_gpu_kernels.py", "-k", "integers"]
+    else:
+        print("compute-sanitizer is not on PATH")
+    with ThreadPoolExecutor(len(checks)) as executor:
+        verdicts = list(executor.map(lambda check: run_tests(*check, seconds), checks.values()))
+    for name, verdict in zip(checks, verdicts, strict=True):
+        print(f"{name}: {verdict}", flush=True)
+    return verdicts
+
+
 def time_peer(workload: Workload, seconds: float) -> str:
     """bankai-boruta in a process of its own, which can be stopped."""
     if not is_installed("bankai_boruta"):
@@ -174,8 +194,6 @@ def measure(workloads: tuple[Workload, ...] = WORKLOADS, huge: Workload = HUGE) 
         print(f"{error}\nTests: {run_tests([], ['-x', 'tests/gpu'], left())}")
         return False
     print(f"Self-check passed in {BUDGET - left():.1f} s, compiling included", flush=True)
-    verdicts = [run_tests([], ["tests/gpu"], min(170, left()))]
-    print(f"Tests: {verdicts[0]}", flush=True)
 
     fit(*Workload("warm-up", 300, 30, "").make(), "cpu")
     warm_heads = (f"warm, {size} threads{' (default)' * (size == cuda.THREADS)}" for size in BLOCK_SIZES)
@@ -184,18 +202,14 @@ def measure(workloads: tuple[Workload, ...] = WORKLOADS, huge: Workload = HUGE) 
     results = {}
     for workload in (*workloads, huge):
         n_cells = workload.n_rows * workload.n_columns
-        if left() < 5 + n_cells / 1e7 or CPU.free_memory() < 8 * n_cells or CARD.free_memory() < 4 * n_cells:
+        needed = 5 + n_cells / 3e7 + (FOR_CHECKS if workload is huge else 0)
+        if left() < needed or CPU.free_memory() < 8 * n_cells or CARD.free_memory() < 4 * n_cells:
             show(workload.name, "skipped, out of time or memory")
         else:
-            results[workload] = time_on_card(workload, workload is huge or left() < 120)
+            results[workload] = time_on_card(workload, workload is huge or left() < FOR_CHECKS)
     CARD.xp.get_default_memory_pool().free_all_blocks()
 
-    print()
-    for tool in ("memcheck", "racecheck"):
-        prefix = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "1"]
-        tests = ["tests/gpu/test_gpu_kernels.py", "-k", "integers"]
-        verdicts.append(run_tests(prefix, tests, min(45, left())) if shutil.which(prefix[0]) else "not on PATH")
-        print(f"compute-sanitizer {tool}: {verdicts[-1]}", flush=True)
+    verdicts = run_checks(min(170, left()))
 
     show_head("Seconds for bankai-boruta on this machine's cores", "table", "bankai", "50x our warm time")
     for workload, (seconds, _) in results.items():
@@ -264,7 +278,7 @@ def estimate(workloads: tuple[Workload, ...] = WORKLOADS, huge: Workload = HUGE)
             seconds = np.array(totals(count(workload)[0])[:4]) / [*card[1:], 1 / CALL_SECONDS]
             show(workload.name, card.name, *(f"{1000 * part:,.1f}" for part in seconds))
     needed = peak_bytes(huge, 21) / 1e9
-    print(f"\n{huge.n_rows:,} x {huge.n_columns} needs at most {needed:.1f} GB of card memory; a T4 has 16 GB.")
+    print(f"\n{huge.n_rows:,} x {huge.n_columns} needs about {needed:.1f} GB of card memory; a T4 has 16 GB.")
 
 
 def main() -> int:

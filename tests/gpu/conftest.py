@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+import warnings
 
 import pytest
 import strict_cupy
@@ -23,7 +24,8 @@ def emulated(monkeypatch):
 @pytest.fixture
 def card():
     try:
-        return open_card(0).xp
+        with warnings.catch_warnings(action="ignore"):  # As an error, one at import would pass for "no card".
+            return open_card(0).xp
     except DeviceError as error:
         pytest.skip(str(error))
 

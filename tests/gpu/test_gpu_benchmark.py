@@ -44,4 +44,4 @@ def test_without_a_card(benchmark_script, capsys):
     printed = capsys.readouterr().out
     assert "| madelon | 2 |" in printed
     assert "| madelon | T4 |" in printed
-    assert "300 x 30 needs at most" in printed
+    assert "300 x 30 needs about" in printed

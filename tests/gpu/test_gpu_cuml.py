@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import warnings
 
 import fake_cuml
 import numpy as np
@@ -34,7 +35,8 @@ def cuml(request, monkeypatch):
         return fake_cuml.install(monkeypatch, request.param)
     if not is_installed("cuml"):
         pytest.skip("needs cuML")
-    return importlib.import_module("cuml")
+    with warnings.catch_warnings(action="ignore"):
+        return importlib.import_module("cuml")
 
 
 def boruta(forest="random_forest", **options):
