@@ -67,7 +67,8 @@ def give_up_card(request: str, reason: str) -> None:
 def _lack_of_room(device: Device, needed: int, n_rows: int, n_columns: int) -> str | None:
     if needed < 1 << 24:
         return None
-    needed += 64 * n_rows + 1000 * n_columns + (1 << 29 if device.is_gpu else 1 << 26)  # Target, history, tiles.
+    in_work = min(1 << 31, (1 << 29) + 16 * n_rows * n_columns) if device.is_gpu else 1 << 26
+    needed += in_work + 64 * n_rows + 1000 * n_columns  # The last two are the target and the history.
     free = device.free_memory()
     if needed <= free:
         return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 import sys
 import time
 from typing import Any
@@ -28,7 +29,9 @@ class Progress:
         if self._bar is None:
             from tqdm import tqdm  # Text works in every notebook, with or without widgets.
 
-            options = {"unit": "round", "leave": self._keep, "dynamic_ncols": True, "miniters": 1}
+            options = {"unit": "round", "leave": self._keep, "miniters": 1}
+            # tqdm would show nothing in a terminal that reports no size, as containers' do.
+            options["ncols"], options["nrows"] = shutil.get_terminal_size((100, 24))
             self._bar = tqdm(desc=self._title, total=total, initial=done, postfix=note, **options)  # type: ignore[call-overload]
         self._bar.set_postfix_str(note, refresh=False)
         self._bar.update(done - self._bar.n)

@@ -16,8 +16,9 @@ from gpuboruta.device import Array, device_of
 from gpuboruta.pool import spans
 
 MIN_SHADOWS = 5
-POOLED_ROUNDS = 3
-"""With the champions of one round, about 0.4 noise columns a run are confirmed; with three, about 0.15."""
+POOLED_ROUNDS = 2
+"""With the champions of one round, about 0.4 noise columns a run are confirmed; with two, about 0.2.
+More would cost the faintest real effects."""
 
 
 class Columns(NamedTuple):
@@ -40,13 +41,15 @@ class Columns(NamedTuple):
 class ClassicShadows:
     """The published scheme: a fresh shadow for each column still in play, doubled until there are five."""
 
+    fewest = MIN_SHADOWS
+
     def __init__(self, max_shift: int, rng: np.random.Generator) -> None:
         self._max_shift = max_shift
         self._rng = rng
 
     def draw(self, in_play: np.ndarray) -> Columns:
         sources = in_play.astype(np.int32)
-        while len(sources) < MIN_SHADOWS:
+        while len(sources) < self.fewest:
             sources = np.tile(sources, 2)
         return Columns(sources, self._rng.integers(1, self._max_shift + 1, len(sources), dtype=np.int32))
 
@@ -59,9 +62,12 @@ class ChampionShadows(ClassicShadows):
 
     The columns that survive are the luckiest of all, so a handful of fresh shadows is no match for them.
     While the table is whole, each round's shadows are remembered with their scores. Once it has narrowed,
-    each round faces the best shadows of a few remembered rounds, in turn. The bar is then the best of more
+    each round faces the best shadows of two remembered rounds, in turn. The bar is then the best of more
     nulls than there were columns, at a narrow round's cost.
     """
+
+    fewest = 24
+    """The best of only a handful of nulls is so low a bar that a narrow table's noise would often pass it."""
 
     def __init__(self, max_shift: int, rng: np.random.Generator, n_columns: int) -> None:
         super().__init__(max_shift, rng)

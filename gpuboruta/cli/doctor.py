@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.metadata
 import platform
+import sys
 from collections.abc import Iterator
 
 from gpuboruta import __version__
@@ -33,7 +34,8 @@ def diagnose() -> Iterator[tuple[str, str]]:
         else:
             yield name, ", ".join(v if p == name else f"{v} ({p})" for p, v in zip(packages, versions, strict=True))
     passed = selfcheck.checksum(CPU) == selfcheck.CHECKSUM
-    yield "CPU", f"{count_threads(None)} threads, {CPU.free_memory() / 1e9:.1f} GB free"
+    free = CPU.free_memory()
+    yield "CPU", f"{count_threads(None)} threads" + (f", {free / 1e9:.1f} GB free" if free < sys.maxsize else "")
     yield "CPU kernels", "self-check passed" if passed else "self-check FAILED; run pip install --upgrade numba"
     yield from _cards()
     try:

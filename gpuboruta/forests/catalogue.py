@@ -47,7 +47,7 @@ class FastKind:
 
     def prefers_gpu(self, card: Device, n_cells: int) -> bool:
         """Small tables are done on the CPU before a card has started and compiled its kernels."""
-        return n_cells >= (500_000 if selfcheck.is_warm(card) else 10_000_000)
+        return n_cells >= (500_000 if selfcheck.is_warm(card) else 50_000_000)
 
     def check_card(self, card: Device) -> None:
         selfcheck.check_card(card)

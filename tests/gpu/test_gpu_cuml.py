@@ -109,16 +109,16 @@ def test_trees_are_bounded(fake):
 
 def test_constant_columns_are_left_out(fake):
     fitted = boruta().fit(*messy())
-    assert fake.fits[0].X.shape[1] == 16
+    assert fake.fits[0].X.shape[1] == 40
     assert np.ptp(fake.fits[0].X, axis=0).all()
     assert (fitted.history_[["x7", "x8"]] == 0).all(axis=None)
     assert not boruta().fit(np.ones((20, 2)), np.arange(20) % 2).history_.any(axis=None)
 
 
 def test_too_many_cells_are_sampled(fake, monkeypatch):
-    monkeypatch.setattr(random_forests, "MAX_CUML_CELLS", 16 * 100)
+    monkeypatch.setattr(random_forests, "MAX_CUML_CELLS", 40 * 100)
     boruta().fit(*numbers())
-    assert [fit.X.shape for fit in fake.fits] == [(100, 16)] * 2
+    assert [fit.X.shape for fit in fake.fits] == [(100, 40)] * 2
     assert not np.array_equal(fake.fits[0].y, fake.fits[1].y)
 
 

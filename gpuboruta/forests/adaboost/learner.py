@@ -12,7 +12,9 @@ from gpuboruta.forests.estimators.dense import Fit, Learner
 class AdaBoost(Learner):
     """adabag's defaults, with `n_estimators` as `mfinal` and `max_depth` as `maxdepth`."""
 
-    takes_missing = takes_categories = True
+    takes_categories = True
+    takes_missing = False
+    """rpart scores a split on the rows that have a value, so it cannot see that being missing matters."""
 
     def measure(self, fit: Fit) -> np.ndarray:
         target, asked = fit.target, fit.settings

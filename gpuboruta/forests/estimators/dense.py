@@ -83,6 +83,10 @@ def densify(table: Table, learner: Learner, device: Device, rng: np.random.Gener
     values, n_levels = xp.empty((table.n_columns, table.n_rows), np.float32), np.empty(table.n_columns, int)
     for columns in table.chunks(device):
         block, n_levels[columns] = shuffled.read_ordered(columns, device, max_levels)
+        if not learner.takes_missing and n_levels[columns].any():  # Missing is then one more level.
+            extra = xp.asarray(n_levels[columns])[:, None]
+            block = xp.where(xp.isnan(block) & (extra > 0), extra, block)
+            n_levels[columns] += n_levels[columns] > 0
         values[columns] = _for_trees(block, learner.takes_missing).take(restore, axis=1)
     return Dense(device, values, n_levels, table.target, order, learner)
 
@@ -106,6 +110,22 @@ def _for_trees(block: Array, takes_missing: bool) -> Array:
     return block.astype(np.float32, copy=False)
 
 
+def _order_levels(X: Array, categories: np.ndarray, target: Target) -> None:
+    """Renumber levels by their mean target, so that one threshold can split any set of them from the rest.
+
+    This comes after the shuffle, so shadows gain as much from chance as their sources do.
+    """
+    if len(categories) == 0:
+        return
+    xp = device_of(X).xp
+    y = xp.asarray(target.values if target.n_classes else target.ranks, dtype=np.float64)
+    for j in categories.tolist():
+        missing = xp.isnan(X[:, j])
+        levels = xp.where(missing, 0, X[:, j] + 1).astype(np.int64)
+        means = xp.bincount(levels, y) / xp.maximum(xp.bincount(levels), 1)
+        X[:, j] = xp.where(missing, np.nan, xp.argsort(xp.argsort(means))[levels])
+
+
 def fit_round(dense: Dense, round_: Round, settings: Settings) -> np.ndarray:
     """One round's importances. A job for a pool that holds `dense`."""
     width, learner = len(round_.columns.sources), dense.learner
@@ -115,6 +135,9 @@ def fit_round(dense: Dense, round_: Round, settings: Settings) -> np.ndarray:
     with dense.device.active():
         X = build_matrix(dense.values, columns, dense.device.put(dense.shuffled_rows))
         target = dense.target.shuffled(round_.target_seed)
+        # Rows that are to stay unseen must not shape the order, and deep trees can do without it.
+        if not learner.takes_categories and settings.importance == GINI:
+            _order_levels(X, np.flatnonzero(dense.n_levels[columns.sources] > 2), target)
         found = to_host(learner.measure(Fit(X, target, dense.n_levels[columns.sources], settings, round_.seed, held)))
     if found.shape != (width,):
         raise InputError(f"The forest gave importances of shape {found.shape} for {width} columns.")

@@ -90,6 +90,7 @@ class _RandomForest(Estimator):
     def standardise(self, y: np.ndarray, seen: np.ndarray) -> np.ndarray:
         """A regression target at unit scale, and centred for squared error: gains would drown in an offset."""
         losses = {str(getattr(self.prototype, name, None)) for name in ("criterion", "split_criterion")}
+        y, seen = (part / (np.abs(seen).max() or 1) for part in (y, seen))  # Squares must not overflow.
         offset = 0 if losses & _POSITIVE_LOSSES else seen.mean()
         return (y - offset) / (seen.std() or 1)
 

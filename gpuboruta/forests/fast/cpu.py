@@ -270,60 +270,64 @@ def shuffle_losses(
     of 2**-24. Slot 0 gets the number of unseen rows.
     """
     words, stored = cuts.reshape(cuts.size), cuts.shape[2]
-    unseen = np.empty(block, np.uint64)
-    starts = np.empty(trees.shape[2], np.int64)
+    n_nodes = trees.shape[2]
+    members, unseen = np.empty((MAX_DEPTH + 1, block), np.uint64), np.empty(block, np.uint64)
+    starts, errors, spare = np.empty(n_nodes, np.int64), np.empty(n_nodes, np.int64), np.empty(n_nodes, np.int64)
     for r in range(trees.shape[0]):
         for t in range(trees.shape[1]):
             tree = trees[r, t]
             key = _hash(seeds[r], first_tree + t)
             plane, first = _place(key, planes.shape[0], planes.shape[1], block)
+            target = planes[plane, first:]
             for w in range(block):
-                unseen[w] = held[first + w] & ~(rows[first + w] & _in_bag(key, first + w))
+                members[0, w] = unseen[w] = held[first + w] & ~(rows[first + w] & _in_bag(key, first + w))
                 losses[r, t, 0] += _popcount(unseen[w])
-            for node in range(1, len(tree)):
+            for node in range(1, n_nodes):
                 column = tree[node, COLUMN]
                 if column >= 0:
                     start = (sources[r, column] * N_CUTS + tree[node, CUT]) * stored + first
                     starts[node] = start * 64 + shifts[r, column]
-            for top in range(1, len(tree)):
+            _route(words, starts, tree, np.int64(1), np.int64(0), members, target, errors)
+            for top in range(1, n_nodes):
                 column, ancestor = tree[top, COLUMN], top >> 1
                 while ancestor and column >= 0 and tree[ancestor, COLUMN] != column:
                     ancestor >>= 1
                 if column < 0 or ancestor:
                     continue
+                for w in range(block):
+                    members[0, w] = unseen[w]
+                step = top
+                while step > 1:
+                    start, side = starts[step >> 1], _side(step)
+                    for w in range(block):
+                        members[0, w] &= _word(words, start, w) ^ side
+                    step >>= 1
                 shift = shifts[r, column]
                 jump = 1 + (shift + _below(_hash(key, -5 - column), max_shift - 1)) % max_shift - shift
-                losses[r, t, top] = _subtree_loss(words, starts, tree, top, jump, unseen, planes[plane, first:])
+                _route(words, starts, tree, top, jump, members, target, spare)
+                losses[r, t, top] = spare[top] - errors[top]
 
 
 @numba.njit(error_model="numpy")
-def _subtree_loss(words: Any, starts: Any, tree: Any, top: Any, jump: Any, unseen: Any, target: Any) -> Any:
-    """Send 64 rows at a time down from `top`, both as they are and with its column read `jump` bits on."""
-    members, moved = np.empty(MAX_DEPTH + 1, np.uint64), np.empty(MAX_DEPTH + 1, np.uint64)
-    total = 0
-    for w in range(len(unseen)):
-        word, step = unseen[w], top
-        while step > 1:
-            word &= _word(words, starts[step >> 1], w) ^ _side(step)
-            step >>= 1
-        members[0] = moved[0] = word
-        node, level = top, 0
-        while True:
-            if members[level] | moved[level] and tree[node, COLUMN] >= 0:
-                node, level = 2 * node, level + 1
-            else:
-                # Squared error is guess**2 for every row, plus 1 - 2 * guess for a positive one.
-                if members[level] != moved[level]:
-                    guess = (np.int64(tree[node, POSITIVES]) << 12) // tree[node, SIZE]
-                    more = _popcount(moved[level]) - _popcount(members[level])
-                    more_positive = _popcount(moved[level] & target[w]) - _popcount(members[level] & target[w])
-                    total += more * guess * guess + more_positive * 4096 * (4096 - 2 * guess)
-                while level and node & 1:
-                    node, level = node >> 1, level - 1
-                if level == 0:
-                    break
-                node += 1
-            start, is_shuffled = starts[node >> 1], tree[node >> 1, COLUMN] == tree[top, COLUMN]
-            members[level] = members[level - 1] & (_word(words, start, w) ^ _side(node))
-            moved[level] = moved[level - 1] & (_word(words, start + jump * is_shuffled, w) ^ _side(node))
-    return total
+def _route(words: Any, starts: Any, tree: Any, top: Any, jump: Any, members: Any, target: Any, errors: Any) -> None:
+    """Send the rows `members[0]` down from `top`, reading its column `jump` bits on. Sets each subtree's error."""
+    node, level = top, 0
+    while True:
+        if tree[node, COLUMN] >= 0:
+            node, level = 2 * node, level + 1
+        else:
+            n_rows = n_positive = 0
+            for w in range(members.shape[1]):
+                n_rows += _popcount(members[uint64(level), w])
+                n_positive += _popcount(members[uint64(level), w] & target[w])
+            guess = (np.int64(tree[node, POSITIVES]) << 12) // max(tree[node, SIZE], 1)
+            errors[node] = (n_rows - n_positive) * guess**2 + n_positive * (4096 - guess) ** 2
+            while level and node & 1:
+                node, level = node >> 1, level - 1
+                errors[node] = errors[2 * node] + errors[2 * node + 1]
+            if level == 0:
+                return
+            node += 1
+        start, side = starts[node >> 1] + jump * (tree[node >> 1, COLUMN] == tree[top, COLUMN]), _side(node)
+        for w in range(members.shape[1]):
+            members[uint64(level), w] = members[uint64(level - 1), w] & (_word(words, start, w) ^ side)

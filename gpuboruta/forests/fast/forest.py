@@ -95,9 +95,20 @@ class FastForest:
         put = self._pool.device.put
         alone, is_shadow = real[put(columns.sources)], columns.shifts > 0
         if is_shadow.any():
-            alone[put(is_shadow)] = self._effects(columns.take(is_shadow), view).combined
+            shadows, is_narrow = columns.take(is_shadow), np.count_nonzero(~is_shadow[0]) < self.n_columns
+            effects = self._recalled(shadows, view) if is_narrow else self._effects(shadows, view).combined
+            alone[put(is_shadow)] = effects
         n_tries = shape.n_trees * self._count_tries(shape) / alone.shape[1]
         return with_trees(alone, moments[0] / GAIN_UNIT, n_tries)
+
+    def _recalled(self, shadows: Columns, view: View) -> Array:
+        """The shadows' evidence on their own, computed once each, since champions return round after round."""
+        known: dict[tuple[int, int], float] = self._memo.get("shadows", view, dict)
+        keys = list(zip(shadows.sources.tolist(), shadows.shifts.tolist(), strict=True))
+        if new := sorted(set(keys) - known.keys()):
+            effects = self._effects(Columns(*np.array(new, np.int32).T.copy()), view).combined
+            known.update(zip(new, to_host(effects).tolist(), strict=True))
+        return self._pool.device.put(np.array([known[key] for key in keys]))
 
     def _real_effects(self, view: View) -> tuple[View, Array]:
         """Find the columns to adjust the target for, and every real column's evidence on its own.
