@@ -210,8 +210,8 @@ def cluster(cap):
 
     yield "Workers", "Time", "kB moved per round"
     for count in (1, 2):
-        options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None, "silence_logs": 40}
-        with LocalCluster(n_workers=count, **options) as local, Client(local) as client:
+        options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+        with LocalCluster(n_workers=count, silence_logs=40, **options) as local, Client(local) as client:
             moved.clear()
             with mock.patch.object(workers.CopiedPool, "map", weighed):
                 n_rounds = _fit(X, y, client=client).n_iter_

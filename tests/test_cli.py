@@ -162,13 +162,19 @@ def test_start_up_imports_only_what_it_needs(arguments, unwanted):
 def test_progress_in_a_terminal_and_ctrl_c(command):
     terminal, errors = pty.openpty()
     slow = ["--method", "permutation", "--n-permutations", "20000", "--out", "r.csv", "--device", "cpu"]
+    # A shell's background jobs ignore Ctrl-C, and pass that on to their children.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen([*COMMAND, *SELECT, *slow], stdout=subprocess.DEVNULL, stderr=errors) as process:
+        signal.signal(signal.SIGINT, before)
         os.close(errors)
-        shown = b""
-        while b"/20001 [" not in shown:
-            shown += os.read(terminal, 1000)
-        process.send_signal(signal.SIGINT)
-        assert process.wait(timeout=30) == 130
+        try:
+            shown = b""
+            while b"/20001 [" not in shown:
+                shown += os.read(terminal, 1000)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(timeout=30) == 130
+        finally:
+            process.kill()
     os.close(terminal)
     assert os.listdir() == ["train.csv"]
 

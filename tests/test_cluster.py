@@ -1,10 +1,12 @@
 """A real cluster of processes on loopback."""
 
+import contextlib
 import os
 import pickle
 import signal
 import subprocess
 import sys
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -20,10 +22,10 @@ da, dd = pytest.importorskip("dask.array"), pytest.importorskip("dask.dataframe"
 WORKER_BYTES = 700_000_000
 
 
-@pytest.fixture(scope="module")
-def client(tmp_path_factory):
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50, "memory_limit": WORKER_BYTES}
-    options["local_directory"] = str(tmp_path_factory.mktemp("dask"))
+@contextlib.contextmanager
+def two_workers(folder):
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
+    options |= {"memory_limit": WORKER_BYTES, "local_directory": str(folder)}
     with (
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
@@ -31,10 +33,15 @@ def client(tmp_path_factory):
         yield client
 
 
-@pytest.fixture
-def kill_a_worker(client, monkeypatch):
-    """Call it to have the worker with most data killed as the next run is about to gather its second results."""
-    calls, gather = [], client.gather
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    with two_workers(tmp_path_factory.mktemp("dask")) as client:
+        yield client
+
+
+def fit_while_a_worker_dies(client, X, y):
+    """The worker with most data is killed as the run is about to gather its second results."""
+    calls, gather, pids = [], client.gather, client.run(os.getpid)
 
     def gather_after_kill(futures, *arguments, **options):
         calls.append(isinstance(futures, list) and "gpuboruta_" in str(futures[0].key))
@@ -43,10 +50,10 @@ def kill_a_worker(client, monkeypatch):
             os.kill(pids[victim], signal.SIGKILL)
         return gather(futures, *arguments, **options)
 
-    pids = client.run(os.getpid)
-    yield lambda: monkeypatch.setattr(client, "gather", gather_after_kill)
-    client.wait_for_workers(2)
+    with mock.patch.object(client, "gather", gather_after_kill):
+        report = Boruta(random_state=0, client=client).fit(X, y).report_
     assert set(client.nthreads()) != set(pids)
+    return report
 
 
 def wide_table():
@@ -88,11 +95,11 @@ def test_clones_keep_the_client_and_pickles_drop_it(client):
     assert selector.client is client
 
 
-def test_killed_worker_changes_nothing_for_a_copied_table(client, kill_a_worker):
+def test_killed_worker_changes_nothing_for_a_copied_table(tmp_path):
     X, y, _ = make_demo()
-    expected = Boruta(random_state=0).fit(X, y).report_
-    kill_a_worker()
-    assert_frame_equal(Boruta(random_state=0, client=client).fit(X, y).report_, expected, check_exact=True)
+    with two_workers(tmp_path) as client:
+        report = fit_while_a_worker_dies(client, X, y)
+    assert_frame_equal(report, Boruta(random_state=0).fit(X, y).report_, check_exact=True)
 
 
 def sorted_demo(folder):
@@ -103,15 +110,15 @@ def sorted_demo(folder):
     return dd.read_parquet(folder), relevant
 
 
-def test_partitions_sorted_by_target_and_a_killed_worker(client, kill_a_worker, tmp_path):
+def test_partitions_sorted_by_target_and_a_killed_worker(client, tmp_path, tmp_path_factory):
     frame, relevant = sorted_demo(tmp_path)
     X, y = frame.drop(columns="y"), frame["y"]
     calm = Boruta(random_state=0, client=client).fit(X, y)
     assert set(calm.get_feature_names_out()) == set(relevant)
     assert list(calm.transform(X).columns) == relevant
     assert isinstance(calm.transform(X), dd.DataFrame)
-    kill_a_worker()
-    assert_frame_equal(Boruta(random_state=0, client=client).fit(X, y).report_, calm.report_, check_exact=True)
+    with two_workers(tmp_path_factory.mktemp("dask")) as doomed:
+        assert_frame_equal(fit_while_a_worker_dies(doomed, X, y), calm.report_, check_exact=True)
 
 
 def test_shards_pool_their_evidence_and_obey_weights(client):

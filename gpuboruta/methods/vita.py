@@ -50,13 +50,14 @@ class VitaMethod(TestingMethod):
 
 
 def extend_tail(null: np.ndarray, importance: np.ndarray, p_values: np.ndarray) -> np.ndarray:
-    """Replace the counts at the top of the null, where they run out, by a fitted power law.
+    """Replace the counts at the top of the null, where they run out, by a fitted tail.
 
-    A count of zero would pass any correction, and on pure noise half of all runs have such a column. The
-    exponent is Hill's estimate, and its uncertainty is integrated out, which errs towards a heavy tail.
+    A count of zero would pass any correction, and on pure noise half of all runs have such a column. The tail
+    is exponential in the fourth root of the importance, which is heavier than the nulls seen in simulations,
+    and the uncertainty of its scale is integrated out.
     """
     count = min(_TAIL, int(np.count_nonzero(null > 0)) // 2)
     start = null[-count - 1]
-    total = max(np.log(null[-count:] / start).sum(), 1e-12)
-    beyond = np.log(np.maximum(importance / start, 1))
-    return np.where(importance > start, (count + 1) / len(null) * (1 + beyond / total) ** -count, p_values)
+    beyond, fitted = (np.maximum(values, start) ** 0.25 - start**0.25 for values in (importance, null[-count:]))
+    tail = (count + 1) / len(null) * (1 + beyond / max(fitted.sum(), 1e-12)) ** -count
+    return np.where(importance > start, tail, p_values)

@@ -10,11 +10,11 @@ list of its own, divided the same way) and remembers the last node it reached.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from gpuboruta.forests.adaboost.routing import NOWHERE, apply_rule, larger_side, partition, sum_by_side
 from gpuboruta.forests.adaboost.scoring import first_best, score_split, score_surrogate
 from gpuboruta.forests.adaboost.splits import Sample, sum_classes
+from gpuboruta.forests.jit import njit
 
 # rpart ignores a gain this small next to the tree's largest, and a surrogate this close to guessing.
 NEGLIGIBLE = 1e-10
@@ -65,7 +65,7 @@ def allocate_nodes(n_training: int, n_samples: int, control: Control) -> Nodes:
     return nodes
 
 
-@njit(cache=True, nogil=True)
+@njit()
 def keep_sampled(sorted_rows: np.ndarray, counts: np.ndarray, order: np.ndarray) -> None:
     """Copy each column's sorted rows to `order`, without those that the tree does not train on."""
     for j in range(len(order)):
@@ -75,7 +75,7 @@ def keep_sampled(sorted_rows: np.ndarray, counts: np.ndarray, order: np.ndarray)
             n_kept += counts[row] > 0
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(error_model="numpy")
 def grow_nodes(
     values: np.ndarray,
     n_levels: np.ndarray,
@@ -146,7 +146,7 @@ def grow_nodes(
     return n_nodes
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(inline="always")
 def _divide_span(spans: np.ndarray, node: int, left_child: int, n_left: int, n_right: int) -> None:
     """Give the two children their parts of the node's span."""
     spans[left_child, 0] = spans[node, 0]
@@ -154,7 +154,7 @@ def _divide_span(spans: np.ndarray, node: int, left_child: int, n_left: int, n_r
     spans[left_child + 1, 1] = spans[node, 0] + n_left + n_right
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(error_model="numpy")
 def _use_surrogates(
     values: np.ndarray,
     n_levels: np.ndarray,

@@ -1,12 +1,12 @@
 """rpart's cp pruning, which works on misclassified weight and so differs from scikit-learn's ccp_alpha."""
 
 import numpy as np
-from numba import njit
 
 from gpuboruta.forests.adaboost.routing import TIE
+from gpuboruta.forests.jit import njit
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(error_model="numpy")
 def prune(left_child: np.ndarray, risk: np.ndarray, price: float) -> np.ndarray:
     """Cut off the subtrees that save no more than `price` of risk a split.
 

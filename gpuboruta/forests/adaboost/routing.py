@@ -8,7 +8,8 @@ that level, and NOWHERE for a level that the node's training rows lack.
 """
 
 import numpy as np
-from numba import njit
+
+from gpuboruta.forests.jit import njit
 
 NOWHERE, LEFT, RIGHT = 0, 1, 2
 
@@ -16,14 +17,14 @@ NOWHERE, LEFT, RIGHT = 0, 1, 2
 TIE = 1e-11
 
 
-@njit(cache=True, nogil=True)
+@njit()
 def midpoint(low: float, high: float) -> float:
     """Return a threshold above `low` and at most `high`, even if they are infinite or adjacent floats."""
     middle = low / 2 + high / 2
     return middle if middle > low else high
 
 
-@njit(cache=True, nogil=True)
+@njit()
 def apply_rule(
     column: np.ndarray,
     n_levels: int,
@@ -42,7 +43,7 @@ def apply_rule(
     return unplaced
 
 
-@njit(cache=True, nogil=True)
+@njit()
 def larger_side(left: float, right: float) -> int:
     """Return the side with the larger amount, or NOWHERE on a tie."""
     if abs(left - right) <= TIE * (left + right):
@@ -50,7 +51,7 @@ def larger_side(left: float, right: float) -> int:
     return LEFT if left > right else RIGHT
 
 
-@njit(cache=True, nogil=True)
+@njit()
 def sum_by_side(rows: np.ndarray, side_of: np.ndarray, amounts: np.ndarray) -> tuple[float, float]:
     """Sum `amounts` over the rows that go left and over those that go right."""
     left = right = 0.0
@@ -60,7 +61,7 @@ def sum_by_side(rows: np.ndarray, side_of: np.ndarray, amounts: np.ndarray) -> t
     return left, right
 
 
-@njit(cache=True, nogil=True)
+@njit()
 def partition(rows: np.ndarray, side_of: np.ndarray, fallback: int, spare: np.ndarray) -> tuple[int, int]:
     """Put the left rows first and the right rows next, each in its present order, and count them.
 

@@ -4,14 +4,14 @@
 """
 
 import numpy as np
-from numba import njit
 
 from gpuboruta.forests.adaboost.routing import TIE
 from gpuboruta.forests.adaboost.splits import Sample, best_subset, best_threshold, count_present, sum_classes
 from gpuboruta.forests.adaboost.surrogates import imitate_by_subset, imitate_by_threshold
+from gpuboruta.forests.jit import njit
 
 
-@njit(cache=True, nogil=True)
+@njit()
 def first_best(scores: np.ndarray, floor: float) -> int:
     """Return the place of the highest score above `floor`: the first on a tie, -1 if there is none."""
     best = -1
@@ -21,7 +21,7 @@ def first_best(scores: np.ndarray, floor: float) -> int:
     return best
 
 
-@njit(cache=True, nogil=True)
+@njit()
 def score_split(
     column: np.ndarray,
     n_levels: int,
@@ -48,7 +48,7 @@ def score_split(
     return best_threshold(column, present, sample, totals, weight, count, minbucket, sides)
 
 
-@njit(cache=True, nogil=True)
+@njit()
 def score_surrogate(
     column: np.ndarray,
     n_levels: int,

@@ -7,9 +7,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from gpuboruta.forests.adaboost.routing import LEFT, NOWHERE, RIGHT, TIE, midpoint
+from gpuboruta.forests.jit import njit
 
 # With three classes or more, trying every subset of this many levels takes 2,047 steps.
 MAX_EXHAUSTIVE_LEVELS = 12
@@ -23,7 +23,7 @@ class Sample(NamedTuple):
     counts: np.ndarray
 
 
-@njit(cache=True, nogil=True)
+@njit()
 def sum_classes(rows: np.ndarray, sample: Sample, totals: np.ndarray) -> tuple[float, float]:
     """Write each class's weight to `totals`, and return the rows' whole weight and count."""
     labels, weights, counts = sample
@@ -37,7 +37,7 @@ def sum_classes(rows: np.ndarray, sample: Sample, totals: np.ndarray) -> tuple[f
     return weight, count
 
 
-@njit(cache=True, nogil=True)
+@njit()
 def count_present(column: np.ndarray, rows: np.ndarray) -> int:
     """Count the rows that have a value. The missing ones are sorted last."""
     n_present = len(rows)
@@ -46,7 +46,7 @@ def count_present(column: np.ndarray, rows: np.ndarray) -> int:
     return n_present
 
 
-@njit(cache=True, nogil=True, error_model="numpy", inline="always")
+@njit(error_model="numpy", inline="always")
 def _gain_over(best: float, left: np.ndarray, left_weight: float, totals: np.ndarray, weight: float) -> float:
     """Return the fall in weight x Gini from splitting off the class weights `left` if above `best`, else 0.
 
@@ -63,7 +63,7 @@ def _gain_over(best: float, left: np.ndarray, left_weight: float, totals: np.nda
     return 0.0
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(error_model="numpy")
 def best_threshold(
     column: np.ndarray,
     rows: np.ndarray,
@@ -93,7 +93,7 @@ def best_threshold(
     return best, midpoint(low, high)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(error_model="numpy")
 def best_subset(
     column: np.ndarray,
     n_levels: int,
@@ -145,7 +145,7 @@ def best_subset(
     return best
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(inline="always")
 def _sum_levels(
     column: np.ndarray, n_levels: int, rows: np.ndarray, sample: Sample, n_classes: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -168,7 +168,7 @@ def _sum_levels(
     return codes[: level + 1], level_totals, level_weights[: level + 1], level_counts
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(inline="always")
 def _gray_moves(n_seen: int) -> np.ndarray:
     """List the moves that visit every way to divide the levels. The last level never has to move."""
     moves = np.empty((1 << (n_seen - 1)) - 1, np.int64)
@@ -180,7 +180,7 @@ def _gray_moves(n_seen: int) -> np.ndarray:
     return moves
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(error_model="numpy")
 def _order_by_share(level_totals: np.ndarray, level_weights: np.ndarray, k: int) -> np.ndarray:
     """Sort the levels by their share of class `k`.
 

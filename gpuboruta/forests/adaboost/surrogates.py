@@ -6,10 +6,10 @@ missing either column never counts as agreeing.
 """
 
 import numpy as np
-from numba import njit
 
 from gpuboruta.forests.adaboost.routing import LEFT, NOWHERE, RIGHT, TIE, larger_side, midpoint, sum_by_side
 from gpuboruta.forests.adaboost.splits import Sample
+from gpuboruta.forests.jit import njit
 
 # For a numeric surrogate.
 MIN_ROWS_A_SIDE = 2
@@ -17,7 +17,7 @@ MIN_ROWS_A_SIDE = 2
 MIN_DISAGREEING_ROWS = 2
 
 
-@njit(cache=True, nogil=True)
+@njit()
 def imitate_by_threshold(
     column: np.ndarray, rows: np.ndarray, sample: Sample, side_of: np.ndarray, sides: np.ndarray
 ) -> tuple[float, float]:
@@ -43,7 +43,7 @@ def imitate_by_threshold(
     return best, midpoint(low, high)
 
 
-@njit(cache=True, nogil=True)
+@njit()
 def imitate_by_subset(
     column: np.ndarray,
     n_levels: int,

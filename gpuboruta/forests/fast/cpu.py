@@ -20,10 +20,11 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from gpuboruta.forests.fast.layout import COLUMN, CUT, GAIN_UNIT, MAX_DEPTH, N_CUTS, POSITIVES, SIZE
+from gpuboruta.forests.jit import njit
 
 _STRETCH = 1024
 """Words of a column that are shifted into place at once, for all planes to read from cache."""
-_kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+_kernel = njit(error_model="numpy")
 
 
 def _emit_popcount(_: Any, word: Any) -> Any:
