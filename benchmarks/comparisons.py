@@ -48,19 +48,23 @@ def large(cap):
         yield name, measure("ours", name)
 
 
-def _selections(name, **options):
+def _selections(name, seeds=SEEDS, **options):
     """Each seed's selection and the truth, in this process."""
-    for seed in SEEDS:
+    for seed in seeds:
         problem = problems.make(name, seed)
         yield ours(problem, seed, **options), problem.relevant
 
 
 def quality(cap):
-    """Relevant + irrelevant columns confirmed, as means over 10 seeds. The peers' are recorded, with their seeds."""
+    """Relevant + irrelevant columns confirmed, as means over 10 seeds, or 40 for the problems made here.
+
+    The peers' are recorded figures, with their number of seeds.
+    """
     recorded = pd.read_csv(Path(__file__).with_name("peer_quality.csv"), index_col="problem")
     yield "Problem", "Relevant", "gpuboruta", *recorded.columns
     for name in (*problems.names("QUALITY"), *problems.OTHER_KINDS):
-        counts = [(truth.sum(), (found & truth).sum(), (found & ~truth).sum()) for found, truth in _selections(name)]
+        runs = _selections(name, range(40) if name in problems.OTHER_KINDS else SEEDS)
+        counts = [(truth.sum(), (found & truth).sum(), (found & ~truth).sum()) for found, truth in runs]
         n_relevant, true, false = np.mean(counts, axis=0)
         yield name, int(n_relevant), f"{true:.1f} + {false:.1f}", *recorded.reindex([name]).iloc[0].fillna("")
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingClassifier, RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import RidgeClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from gpuboruta import Boruta, InputError, adaboost_importance
@@ -81,7 +81,8 @@ def test_boosters_use_gain_and_native_columns(library, name, monkeypatch):
 
     monkeypatch.setattr(kind, "fit", fit)
     booster = kind(n_estimators=2, importance_type="weight" if library == "xgboost" else "split")
-    Boruta(booster, max_iter=1).fit(*messy())
+    X, y = messy()
+    Boruta(booster, max_iter=1).fit(X.assign(gap=X['gap'] * X['noise']), y)
     assert seen["importance_type"] == {"xgboost": "total_gain", "lightgbm": "gain"}[library]
     categories = seen.get("categorical_feature") or np.flatnonzero(np.array(seen["feature_types"]) == "c")
     assert [np.unique(seen["X"][:, j]).tolist() for j in categories] == [[0, 1, 2, 3, 4, 5]] * 5
@@ -111,8 +112,8 @@ def test_permutation_loss_matches_predicting_on_shuffled_columns(n_classes):
 
 
 def test_unusable_forests_are_named():
-    with pytest.raises(InputError, match="LogisticRegression has no feature_importances_"):
-        Boruta(LogisticRegression()).fit(np.eye(10), np.arange(10) % 2)
+    with pytest.raises(InputError, match="RidgeClassifier has no feature_importances_"):
+        Boruta(RidgeClassifier()).fit(np.eye(10), np.arange(10) % 2)
     with pytest.raises(InputError, match="cannot give importance='evidence'"):
         selected("random_forest", importance="evidence")
     with pytest.raises(InputError, match="needs classes"):

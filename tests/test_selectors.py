@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import scipy.sparse
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
@@ -34,7 +34,7 @@ def test_scikit_learns_checks(selector):
 
 def test_pipeline_and_set_output(table):
     X, y = table
-    pipeline = make_pipeline(Boruta(random_state=0), LogisticRegression())
+    pipeline = make_pipeline(Boruta(random_state=0), RidgeClassifier())
     assert cross_val_score(pipeline, X, y, cv=2).min() > 0.9
     selector = Boruta(random_state=0).set_output(transform="pandas")
     assert selector.fit_transform(X.to_numpy(), y).columns.tolist() == ["x1", "x3"]

@@ -102,11 +102,12 @@ def _for_trees(block: Array, takes_missing: bool) -> Array:
         narrow = ordered.astype(np.float32)
         n_steps = (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1)
         n_kept = (narrow[:, 1:] > narrow[:, :-1] + np.float32(_TREE_RESOLUTION)).sum(axis=1)
-    unfit = xp.isinf(narrow) if takes_missing else ~xp.isfinite(narrow)
-    for j in xp.flatnonzero((n_kept < 0.9 * n_steps) | unfit.any(axis=1)).tolist():
+    # scikit-learn 1.6 takes a column of one value and NaN to be constant.
+    unwanted = xp.isnan(ordered[:, -1]) & ((n_steps == 0) | (not takes_missing))
+    for j in xp.flatnonzero((n_kept < 0.9 * n_steps) | xp.isinf(narrow).any(axis=1) | unwanted).tolist():
         missing = xp.isnan(block[j])
         ranks = xp.searchsorted(ordered[j][: block.shape[1] - int(missing.sum())], block[j])
-        block[j] = xp.where(missing, np.nan if takes_missing else block.shape[1], ranks)
+        block[j] = xp.where(missing, block.shape[1] if unwanted[j] else np.nan, ranks)
     return block.astype(np.float32, copy=False)
 
 
