@@ -76,8 +76,8 @@ class Selector(SelectorMixin, BaseEstimator):
         """Where each fitted column is in this table."""
         if self._names is not None and container.names is not None:
             positions = container.names.get_indexer(self._names)
-            missing, unseen = self._names[positions < 0], container.names[~container.names.isin(self._names)]
-            if len(missing) or len(unseen):
+            if positions.min() < 0 or container.n_columns > len(positions):
+                missing, unseen = self._names[positions < 0], container.names.delete(positions[positions >= 0])
                 raise InputError(
                     "The feature names should match those that were passed during fit.\n"
                     + _listed("Feature names unseen at fit time", unseen)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import uuid
 import warnings
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
+from itertools import chain
 from typing import Any, TypeVar
 
 from distributed import Client, Future, KilledWorker
@@ -16,9 +19,10 @@ from gpuboruta.errors import DeviceError, InputError
 from gpuboruta.forests.catalogue import Kind
 from gpuboruta.memo import Memo
 from gpuboruta.placement import choose_device
+from gpuboruta.pool import Threads
 
 T = TypeVar("T")
-_ATTEMPTS = 4
+_ATTEMPTS = _SENDERS = 4
 _PATIENCE_SECONDS = 60
 
 
@@ -82,14 +86,14 @@ class Resident:
         return self.data.to(self._device)
 
 
-class _Call:
-    """A job, in a form that Dask does not search for tasks and futures."""
+class _Bundle:
+    """Jobs on the same data, in a form that Dask does not search for tasks and futures."""
 
-    def __init__(self, function: Callable[..., Any], job: tuple[Any, ...]) -> None:
-        self._function, self._job = function, job
+    def __init__(self, function: Callable[..., Any], jobs: list[tuple[Any, ...]]) -> None:
+        self._function, self._jobs = function, jobs
 
-    def __call__(self, resident: Resident) -> Any:
-        return resident.run(self._function, self._job)
+    def __call__(self, resident: Resident) -> list[Any]:
+        return [resident.run(self._function, job) for job in self._jobs]
 
 
 class _ClusterPool(ABC):
@@ -107,20 +111,27 @@ class _ClusterPool(ABC):
             future.release()
 
     @abstractmethod
-    def _locate(self, shards: Sequence[int]) -> list[Future]:
-        """The data for each job."""
+    def _homes(self) -> list[Future]:
+        """The data that jobs can be sent to: each shard, or a copy for each worker's thread."""
 
     def map(
         self, function: Callable[..., T], jobs: Sequence[tuple[Any, ...]], shards: Sequence[int] | None = None
     ) -> list[T]:
-        """Jobs are pure, so those lost with a worker are simply run again."""
+        """Jobs are pure, so those lost with a worker are simply run again.
+
+        Each home gets one task. With a queue of them, Dask would move some, and their data, to idle workers.
+        """
         for _ in range(_ATTEMPTS):
             try:
-                homes = zip(jobs, self._locate(shards or [0] * len(jobs)), strict=True)
+                homes, bundles = self._homes(), defaultdict(list)
+                for i in range(len(jobs)):
+                    bundles[shards[i] if shards and self.n_shards > 1 else i % len(homes)].append(i)
                 futures = [
-                    self._client.submit(_Call(function, job), home, key=_new_key(function)) for job, home in homes
+                    self._client.submit(_Bundle(function, [jobs[i] for i in bundle]), homes[k], key=_new_key(function))
+                    for k, bundle in bundles.items()
                 ]
-                return self._client.gather(futures)
+                results = dict(zip(chain(*bundles.values()), chain(*self._client.gather(futures)), strict=True))
+                return [results[i] for i in range(len(jobs))]
             except (CancelledError, KilledWorker, OSError) as error:
                 failure = f"{type(error).__name__}: {error}"
         raise DeviceError(f"The Dask cluster kept losing the work ({failure}).")
@@ -140,12 +151,15 @@ class CopiedPool(_ClusterPool):
         super().__init__(client)
         self._resident = resident
 
-    def _locate(self, shards: Sequence[int]) -> list[Future]:
+    def _homes(self) -> list[Future]:
         threads = list_threads(self._client)
-        for worker in dict.fromkeys(threads):
-            if worker not in self._held or self._held[worker].status != "finished":
-                self._held[worker] = self._client.scatter(self._resident, workers=[worker], hash=False)
-        return [self._held[threads[i % len(threads)]] for i in range(len(shards))]
+        lacking = [w for w in dict.fromkeys(threads) if w not in self._held or self._held[w].status != "finished"]
+        with contextlib.closing(Threads(_SENDERS)) as senders:
+            senders.starmap(self._send, [(worker,) for worker in lacking])
+        return [self._held[worker] for worker in threads]
+
+    def _send(self, worker: str) -> None:
+        self._held[worker] = self._client.scatter(self._resident, workers=[worker], hash=False)
 
 
 class ShardedPool(_ClusterPool):
@@ -156,5 +170,5 @@ class ShardedPool(_ClusterPool):
         self._held = dict(enumerate(shards))
         self.n_shards = len(shards)
 
-    def _locate(self, shards: Sequence[int]) -> list[Future]:
-        return [self._held[shard] for shard in shards]
+    def _homes(self) -> list[Future]:
+        return list(self._held.values())

@@ -56,6 +56,8 @@ def to_arrow(column: pd.Series) -> pa.ChunkedArray:
 def encode(column: pa.ChunkedArray, name: Any) -> tuple[np.ndarray, int]:
     """The column's values as floats, and its number of levels: 0 if it is ordered, else the codes' range."""
     kind = column.type
+    if pa.types.is_floating(kind):
+        return as_floats(column.to_numpy()[:, None])[:, 0], 0
     if isinstance(kind, pa.BaseExtensionType):
         return encode(pa.chunked_array([column.combine_chunks().storage]), name)
     if pa.types.is_dictionary(kind) or _is_text(kind):
@@ -64,7 +66,7 @@ def encode(column: pa.ChunkedArray, name: Any) -> tuple[np.ndarray, int]:
         column = column.cast(pa.int32() if kind.bit_width == 32 else pa.int64())
     elif pa.types.is_decimal(kind) or pa.types.is_boolean(kind) or pa.types.is_null(kind):
         column = column.cast(pa.float64())
-    elif not (pa.types.is_integer(kind) or pa.types.is_floating(kind)):
+    elif not pa.types.is_integer(kind):
         raise InputError(f"Column {name!r} holds {kind}, which is neither a number, a time nor a category.")
     if column.null_count == 0 or pa.types.is_floating(column.type):
         return as_floats(column.to_numpy()[:, None])[:, 0], 0

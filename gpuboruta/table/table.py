@@ -56,12 +56,12 @@ class Table:
         block, n_levels = self.container.read(columns)
         block, xp = device.put(block), device.xp
         rows = xp.arange(self.n_rows) if self.rows is None else xp.asarray(self.rows)
-        if block.strides[0] <= block.strides[1]:
-            return block.T.take(rows, axis=1), n_levels
-        values = xp.empty((block.shape[1], self.n_rows), block.dtype)
-        for span in spans(self.n_rows, max(64, device.tile // 2 // block.shape[1])):
-            values[:, span] = block[rows[span]].T
-        return values, n_levels
+        values = block.T
+        if block.strides[0] > block.strides[1]:  # Row-major: turn it a tile at a time, so the work stays in cache.
+            values = xp.empty(values.shape, block.dtype)
+            for span in spans(len(block), max(64, device.tile // 8 // block.shape[1])):
+                values[:, span] = block[span].T
+        return values.take(rows, axis=1), n_levels
 
     def read_ordered(
         self, columns: slice, device: Device, max_levels: int = MAX_PLAIN_LEVELS

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Iterable, Iterator
 
@@ -78,7 +79,7 @@ class FastForest:
                 width = len(first.columns.sources)
                 shape = self.shape(first.columns)
                 words = shape.n_trees * self._tree_words(shape) + width * self._column_words()
-                most = min(_GROUP_COLUMNS // width, 4 * self._pool.n_workers * self._job_words // words)
+                most = min(_GROUP_COLUMNS // width, 16 * self._pool.n_workers * self._job_words // words)
                 group = [first, *itertools.islice(waiting, max(0, most - 1))]
                 with self._pool.device.active():
                     scores = to_host(self._score(group, shape, view))
@@ -129,7 +130,7 @@ class FastForest:
     def _effects(self, columns: Columns, view: View) -> Effects:
         pool, count = self._pool, len(columns.sources)
         in_cache = pool.device.tile // (N_CUTS * max(self._n_classes - 1, 1))
-        size = min(in_cache, self._job_size(count, self._column_words()))
+        size = self._job_size(count, self._column_words(), in_cache)
         work = [(columns.take(span), view) for span in spans(count, size)]
         if pool.n_shards == 1:
             parts = pool.map(jobs.judge, work)
@@ -141,29 +142,23 @@ class FastForest:
         return Effects(*map(pool.device.xp.concatenate, zip(*parts, strict=True)))
 
     def _grow(self, columns: Columns, seeds: np.ndarray, shape: Shape, view: View) -> Array:
+        """Each job grows a span of the trees of every round, which shares the work evenly."""
         pool, xp = self._pool, self._pool.device.xp
-        size = self._job_size(len(seeds) * shape.n_trees, self._tree_words(shape))
-        size = min(size, 4 * pool.device.tile >> len(shape.n_candidates))
-        work, shards, places = [], [], []
-        for rounds in spans(len(seeds), size // shape.n_trees):
-            for shard, share in enumerate(spans(shape.n_trees, -(-shape.n_trees // pool.n_shards))):
-                for span in spans(share.stop - share.start, size):
-                    trees = slice(share.start + span.start, share.start + span.stop)
-                    work.append((columns.take(rounds), seeds[rounds], trees, shape, view))
-                    shards.append(shard)
-                    places.append(rounds)
-        parts = pool.map(jobs.grow, work, shards)
-        moments = xp.zeros((len(parts[0]), *columns.sources.shape), np.int64)
+        in_memory = (4 * pool.device.tile >> len(shape.n_candidates)) // len(seeds)
+        size = self._job_size(shape.n_trees, len(seeds) * self._tree_words(shape), in_memory)
+        work, shards = [], []
+        for shard, share in enumerate(spans(shape.n_trees, -(-shape.n_trees // pool.n_shards))):
+            for span in spans(share.stop - share.start, size):
+                work.append((columns, seeds, slice(share.start + span.start, share.start + span.stop), shape, view))
+                shards.append(shard)
         combine = xp.maximum if shape.importance == EVIDENCE else xp.add
-        for rounds, part in zip(places, parts, strict=True):
-            moments[:, rounds] = combine(moments[:, rounds], part)
-        return moments
+        return functools.reduce(combine, pool.map(jobs.grow, work, shards))
 
-    def _job_size(self, count: int, words_each: int) -> int:
+    def _job_size(self, count: int, words_each: int, most: int) -> int:
         """How many of `count` like items make a job: a whole number of jobs per worker, none too long."""
-        n_workers = self._pool.n_workers
-        n_jobs = n_workers * -(-count * words_each // (self._job_words * n_workers))
-        return max(-(-count // n_jobs), _SMALL_JOB_WORDS // words_each, 1)
+        most = max(1, min(most, self._job_words // words_each))
+        n_jobs = self._pool.n_workers * -(-count // (most * self._pool.n_workers))
+        return max(-(-count // n_jobs), min(most, _SMALL_JOB_WORDS // words_each))
 
     def _count_tries(self, shape: Shape) -> int:
         """The candidates that one tree tries, each on a pair of nodes."""
