@@ -13,6 +13,11 @@ from contenders import PEERS, measure, ours
 SEEDS = range(10)
 
 
+def _lead(own, other):
+    ratio = other.seconds / own.seconds
+    return "" if np.isinf(ratio) else f"{'over ' if other.failure else ''}{ratio:.{1 if ratio < 10 else 0}f}x"
+
+
 def _beside_peers(name, cap):
     """The cells for us and each peer, then the fastest peer's time over ours."""
     X = problems.make(name, 0).X
@@ -21,8 +26,7 @@ def _beside_peers(name, cap):
     own = measure("ours", name, seeds)
     peers = [measure(peer, name, seeds if peer == "bankai" else [0], cap, **extra) for peer, extra in PEERS.values()]
     best = min(peers, key=lambda outcome: outcome.seconds)
-    lead = "" if np.isinf(best.seconds) else f"{'over ' if best.failure else ''}{best.seconds / own.seconds:.0f}x"
-    return f"{name}, {X.shape[0]:,} x {X.shape[1]:,}", own, *peers, lead
+    return f"{name}, {X.shape[0]:,} x {X.shape[1]:,}", own, *peers, _lead(own, best)
 
 
 def speed(cap):
@@ -48,22 +52,22 @@ def large(cap):
         yield name, measure("ours", name)
 
 
-def _selections(name, seeds=SEEDS, **options):
+def _selections(name, **options):
     """Each seed's selection and the truth, in this process."""
-    for seed in seeds:
+    for seed in SEEDS:
         problem = problems.make(name, seed)
         yield ours(problem, seed, **options), problem.relevant
 
 
 def quality(cap):
-    """Relevant + irrelevant columns confirmed, as means over 10 seeds, or 40 for the problems made here.
+    """Relevant + irrelevant columns confirmed, as means over 10 seeds.
 
     The peers' are recorded figures, with their number of seeds.
     """
     recorded = pd.read_csv(Path(__file__).with_name("peer_quality.csv"), index_col="problem")
     yield "Problem", "Relevant", "gpuboruta", *recorded.columns
     for name in (*problems.names("QUALITY"), *problems.OTHER_KINDS):
-        runs = _selections(name, range(40) if name in problems.OTHER_KINDS else SEEDS)
+        runs = _selections(name)
         counts = [(truth.sum(), (found & truth).sum(), (found & ~truth).sum()) for found, truth in runs]
         n_relevant, true, false = np.mean(counts, axis=0)
         yield name, int(n_relevant), f"{true:.1f} + {false:.1f}", *recorded.reindex([name]).iloc[0].fillna("")
@@ -109,7 +113,7 @@ def family(cap):
     yield "Task", "gpuboruta", "Other", "Lead"
 
     def row(title, own, other):
-        return title, own, other, f"{'over ' if other.failure else ''}{other.seconds / own.seconds:.1f}x"
+        return title, own, other, _lead(own, other)
 
     for method in ("Vita", "R2VIM", "PermutationTest") if problems.suite() else ():
         own = measure("ours", "expression", method=method)

@@ -41,9 +41,9 @@ def fru(problem, seed):
     if problem.weights is not None:
         raise TypeError("takes no weights")
     y = pd.Series(problem.y) if problem.y.dtype.kind == "f" else pd.Series(problem.y).astype(str).astype("category")
-    selector = Boruta(seed=seed)
-    selector.fit(pd.DataFrame(problem.X).rename(columns=str), y)
-    return np.asarray(selector.final_decision()["decision"]) == "Confirmed"
+    selector, X = Boruta(seed=seed), pd.DataFrame(problem.X).rename(columns=str)
+    selector.fit(X.assign(**{name: X[name].cat.rename_categories(str) for name in X.select_dtypes("category")}), y)
+    return selector.final_decision() == "Confirmed"
 
 
 def borutapy(problem, seed, package="boruta"):
