@@ -35,7 +35,8 @@ def test_scikit_learns_checks(selector):
 def test_pipeline_and_set_output(table):
     X, y = table
     pipeline = make_pipeline(Boruta(random_state=0), RidgeClassifier())
-    assert cross_val_score(pipeline, X, y, cv=2).min() > 0.9
+    on_the_truth = cross_val_score(RidgeClassifier(), X[["b", "d"]], y, cv=2)
+    np.testing.assert_array_equal(cross_val_score(pipeline, X, y, cv=2), on_the_truth)
     selector = Boruta(random_state=0).set_output(transform="pandas")
     assert selector.fit_transform(X.to_numpy(), y).columns.tolist() == ["x1", "x3"]
     assert selector.fit_transform(X, y).equals(X[["b", "d"]])
