@@ -24,9 +24,9 @@ import cuda_builds  # noqa: E402
 import strict_cupy  # noqa: E402
 
 from gpuboruta import Boruta, DeviceError  # noqa: E402
-from gpuboruta.device import CPU, Device, is_installed, open_card  # noqa: E402
 from gpuboruta.forests.fast import cuda, packed, selfcheck  # noqa: E402
-from gpuboruta.pool import count_threads  # noqa: E402
+from gpuboruta.runtime.device import CPU, Device, is_installed, open_card  # noqa: E402
+from gpuboruta.runtime.pool import count_threads  # noqa: E402
 
 BUDGET = 450
 """Seconds. No step starts unless it should end within them."""

@@ -108,14 +108,14 @@ def command_line(cap):
     """Whole processes, and reading a 1,000,000 x 100 CSV of mixed types."""
     import pyarrow.csv
 
-    from gpuboruta.device import CPU
-    from gpuboruta.files.reading import read_table as read_file
-    from gpuboruta.table.table import read_table
+    from gpuboruta.data.table import read_table
+    from gpuboruta.io.reading import read_table as read_file
+    from gpuboruta.runtime.device import CPU
 
     def read_and_encode(path):
         frame = read_file(path)
         table = read_table(frame.drop_columns("y"), frame["y"])
-        with contextlib.closing(gpuboruta.pool.Threads(gpuboruta.pool.count_threads(None))) as pool:
+        with contextlib.closing(gpuboruta.runtime.pool.Threads(gpuboruta.runtime.pool.count_threads(None))) as pool:
             pool.starmap(lambda span: table.container.read(span) and None, [(span,) for span in table.chunks(CPU)])
 
     yield "Task", "Time"

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 from gpuboruta.errors import DeviceError, GpuBorutaError, InputError, TooLargeError
 
 if TYPE_CHECKING:
-    from gpuboruta.api.adaboost import adaboost_importance
-    from gpuboruta.api.borutapy import BorutaPy
-    from gpuboruta.api.selectors import R2VIM, Boruta, PermutationTest, Vita
     from gpuboruta.demo import make_demo
     from gpuboruta.report.saving import load_report
+    from gpuboruta.selectors.adaboost import adaboost_importance
+    from gpuboruta.selectors.borutapy import BorutaPy
+    from gpuboruta.selectors.selectors import R2VIM, Boruta, PermutationTest, Vita
 
 __version__ = "0.1.0"
 __all__ = [
@@ -31,9 +31,9 @@ __all__ = [
     "make_demo",
 ]
 _HOMES = {
-    **dict.fromkeys(("Boruta", "PermutationTest", "R2VIM", "Vita"), "api.selectors"),
-    "BorutaPy": "api.borutapy",
-    "adaboost_importance": "api.adaboost",
+    **dict.fromkeys(("Boruta", "PermutationTest", "R2VIM", "Vita"), "selectors.selectors"),
+    "BorutaPy": "selectors.borutapy",
+    "adaboost_importance": "selectors.adaboost",
     "load_report": "report.saving",
     "make_demo": "demo",
 }

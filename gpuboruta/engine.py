@@ -11,17 +11,17 @@ import numpy as np
 import pandas as pd
 
 from gpuboruta import __version__
-from gpuboruta.device import Device
+from gpuboruta.data.table import read_table
 from gpuboruta.errors import InputError
 from gpuboruta.forests.base import IMPORTANCE_NAMES, Settings
 from gpuboruta.forests.catalogue import Extent, Kind, find_kind
 from gpuboruta.methods.base import Findings, Method
 from gpuboruta.placement import Site, give_up_card
-from gpuboruta.pool import count_threads
-from gpuboruta.progress import Progress
 from gpuboruta.report.text import METHOD_TITLES
 from gpuboruta.result import DECISIONS, Result
-from gpuboruta.table.table import read_table
+from gpuboruta.runtime.device import Device
+from gpuboruta.runtime.pool import count_threads
+from gpuboruta.runtime.progress import Progress
 
 _UNRECORDED = ("client", "random_state", "verbose")
 

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpuboruta.device import CPU, Device, is_installed, open_card
+from gpuboruta.data.table import Table
 from gpuboruta.errors import DeviceError, TooLargeError
 from gpuboruta.forests.catalogue import Kind
-from gpuboruta.pool import LocalPool, Pool, Threads
-from gpuboruta.table.table import Table
+from gpuboruta.runtime.device import CPU, Device, is_installed, open_card
+from gpuboruta.runtime.pool import LocalPool, Pool, Threads
 
 
 @dataclass

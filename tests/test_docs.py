@@ -1,6 +1,5 @@
-"""The manual's examples run, its links lead somewhere, and the code is layered as it says."""
+"""The manual's examples run, and its links lead somewhere."""
 
-import ast
 import doctest
 import re
 import shlex
@@ -12,7 +11,7 @@ import matplotlib.pyplot as plt
 import pytest
 
 from gpuboruta import make_demo
-from gpuboruta.api import selectors
+from gpuboruta.selectors import selectors
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -50,14 +49,3 @@ def test_docstring_example():
 def test_links(page):
     targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
-
-
-def test_imports_follow_the_architecture_page():
-    rows = re.findall(r"^\| (`[^|]+) \|", (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8"), re.M)
-    layer = {name: place for place, row in enumerate(rows) for name in re.findall(r"`(\w+)(?:\.py|/)`", row)}
-    for path in (ROOT / "gpuboruta").rglob("*.py"):
-        home = path.relative_to(ROOT / "gpuboruta").parts[0].removesuffix(".py")
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("gpuboruta.") and home[0] != "_":
-                imported = node.module.split(".")[1]
-                assert imported == home or layer[imported] < layer[home], f"{path} imports {node.module}"

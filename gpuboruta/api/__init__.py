@@ -1,1 +1,1 @@
-"""The Python interface: scikit-learn selectors over the methods, and `adaboost_importance`."""
+"""The class paths that pickles of format 1 hold. They exist only so that those pickles open."""

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from gpuboruta.api.adaboost import adaboost_importance
 from gpuboruta.cli.loading import load
 from gpuboruta.errors import InputError
-from gpuboruta.files.atomic import check_outputs, replacing
+from gpuboruta.io.atomic import check_outputs, replacing
 from gpuboruta.report.saving import inert
 from gpuboruta.report.text import show_name
+from gpuboruta.selectors.adaboost import adaboost_importance
 
 _LISTED = 20
 

@@ -8,11 +8,11 @@ import sys
 from collections.abc import Iterator
 
 from gpuboruta import __version__
-from gpuboruta.device import CPU, open_card
 from gpuboruta.errors import DeviceError
 from gpuboruta.forests.estimators.random_forests import import_cuml
 from gpuboruta.forests.fast import selfcheck
-from gpuboruta.pool import count_threads
+from gpuboruta.runtime.device import CPU, open_card
+from gpuboruta.runtime.pool import count_threads
 
 _REQUIRED = ("numpy", "pandas", "scikit-learn", "numba", "pyarrow", "narwhals", "duckdb", "matplotlib")
 _OPTIONAL = ("distributed", "xgboost", "lightgbm")

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpuboruta.errors import InputError
-from gpuboruta.files.names import find_column, matching
-from gpuboruta.files.reading import ReadOptions, read_table
+from gpuboruta.io.names import find_column, matching
+from gpuboruta.io.reading import ReadOptions, read_table
 
 
 class Loaded(NamedTuple):

@@ -12,21 +12,21 @@ import pyarrow as pa
 from gpuboruta import engine
 from gpuboruta.cli.loading import Loaded, load, load_test, take_fields
 from gpuboruta.demo import make_demo
-from gpuboruta.device import is_installed
 from gpuboruta.errors import InputError
-from gpuboruta.files.atomic import check_outputs
-from gpuboruta.files.names import find_column, matching
-from gpuboruta.files.options import ReadOptions
-from gpuboruta.files.writing import check_writable_format, write_table
+from gpuboruta.io.atomic import check_outputs
+from gpuboruta.io.names import find_column, matching
+from gpuboruta.io.options import ReadOptions
+from gpuboruta.io.writing import check_writable_format, write_table
 from gpuboruta.methods.base import Method
 from gpuboruta.methods.boruta import BorutaMethod
 from gpuboruta.methods.permutation import PermutationMethod
 from gpuboruta.methods.r2vim import R2VIMMethod
 from gpuboruta.methods.vita import VitaMethod
-from gpuboruta.pool import count_threads
 from gpuboruta.report.saving import check_report_format, save_report
 from gpuboruta.report.summary import summary_text
 from gpuboruta.result import CONFIRMED, Result
+from gpuboruta.runtime.device import is_installed
+from gpuboruta.runtime.pool import count_threads
 
 METHODS = {method.name: method for method in (BorutaMethod, VitaMethod, R2VIMMethod, PermutationMethod)}
 _NOT_FOR_METHODS = {"target", "ignore", "keep", "weight", "scheduler", *ReadOptions.__dataclass_fields__}

@@ -15,18 +15,18 @@ import pandas as pd
 from distributed import Client, Future
 
 from gpuboruta.cluster.workers import Resident
-from gpuboruta.device import CPU, Array, Device
+from gpuboruta.data.columns import EXACT_INTEGERS
+from gpuboruta.data.containers import Container, wrap
+from gpuboruta.data.table import Table
+from gpuboruta.data.target import Target
+from gpuboruta.data.weights import sample_rows
 from gpuboruta.errors import InputError
 from gpuboruta.forests.base import draw_seed
 from gpuboruta.forests.catalogue import FastKind
 from gpuboruta.forests.fast.bits import NORMAL
 from gpuboruta.forests.fast.packed import pack_table
-from gpuboruta.pool import Threads, spans
-from gpuboruta.table.columns import EXACT_INTEGERS
-from gpuboruta.table.containers import Container, wrap
-from gpuboruta.table.table import Table
-from gpuboruta.table.target import Target
-from gpuboruta.table.weights import sample_rows
+from gpuboruta.runtime.device import CPU, Array, Device
+from gpuboruta.runtime.pool import Threads, spans
 
 _SHARD_CELLS = 1 << 24
 _SAMPLE_CELLS = 1 << 22

@@ -11,12 +11,12 @@ from distributed import Client
 
 from gpuboruta.cluster.shards import build_shards, count_shards
 from gpuboruta.cluster.workers import CopiedPool, Resident, ShardedPool, agree_on_device
-from gpuboruta.device import CPU, Device
+from gpuboruta.data.containers import Partitioned
 from gpuboruta.errors import InputError
 from gpuboruta.forests.catalogue import FastKind
 from gpuboruta.placement import Site
-from gpuboruta.pool import Pool, Threads
-from gpuboruta.table.containers import Partitioned
+from gpuboruta.runtime.device import CPU, Device
+from gpuboruta.runtime.pool import Pool, Threads
 
 
 @dataclass

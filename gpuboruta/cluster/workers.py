@@ -14,12 +14,12 @@ from typing import Any, TypeVar
 
 from distributed import Client, Future, KilledWorker
 
-from gpuboruta.device import CPU, Device, to_host
 from gpuboruta.errors import DeviceError, InputError
 from gpuboruta.forests.catalogue import Kind
-from gpuboruta.memo import Memo
 from gpuboruta.placement import choose_device
-from gpuboruta.pool import Threads
+from gpuboruta.runtime.device import CPU, Device, to_host
+from gpuboruta.runtime.memo import Memo
+from gpuboruta.runtime.pool import Threads
 
 T = TypeVar("T")
 _ATTEMPTS = _SENDERS = 4

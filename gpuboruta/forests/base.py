@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from gpuboruta.device import Array, device_of
-from gpuboruta.shadows import Columns
+from gpuboruta.runtime.device import Array, device_of
+from gpuboruta.stats.shadows import Columns
 
 EVIDENCE, GINI, Z_SCORE, RAW_PERMUTATION = "evidence", "gini", "permutation", "raw_permutation"
 PERMUTATIONS = (Z_SCORE, RAW_PERMUTATION)

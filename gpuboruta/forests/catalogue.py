@@ -11,16 +11,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpuboruta.device import Device, is_installed
+from gpuboruta.data.table import Table
+from gpuboruta.data.weights import sample_rows
 from gpuboruta.errors import DeviceError, InputError
 from gpuboruta.forests.base import EVIDENCE, GINI, PERMUTATIONS, Forest, Settings, draw_seed
 from gpuboruta.forests.estimators import dense
 from gpuboruta.forests.fast import packed, selfcheck
 from gpuboruta.forests.fast.forest import FastForest
 from gpuboruta.forests.fast.layout import MAX_DEPTH
-from gpuboruta.pool import Pool, Threads
-from gpuboruta.table.table import Table
-from gpuboruta.table.weights import sample_rows
+from gpuboruta.runtime.device import Device, is_installed
+from gpuboruta.runtime.pool import Pool, Threads
 
 _BOOSTERS = {"xgboost": "XGB", "lightgbm": "LGBM"}
 

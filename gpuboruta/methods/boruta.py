@@ -10,7 +10,7 @@ import numpy as np
 from gpuboruta.forests.base import EVIDENCE, GINI, RAW_PERMUTATION, Z_SCORE, Forest
 from gpuboruta.methods.base import CONFIRMED, REJECTED, Findings, Method, Show, is_integer, is_share
 from gpuboruta.methods.race import Race, run_race, upper_tails
-from gpuboruta.shadows import ChampionShadows, ClassicShadows
+from gpuboruta.stats.shadows import ChampionShadows, ClassicShadows
 
 _NARROW_BATCH = 10
 """Narrow rounds are too short to share out one by one. A rejected column stays in the forest to the batch's end."""

@@ -21,7 +21,7 @@ from gpuboruta.methods.base import (
 )
 from gpuboruta.methods.p_values import benjamini_hochberg
 from gpuboruta.methods.race import Race, run_race, upper_tails
-from gpuboruta.shadows import ClassicShadows
+from gpuboruta.stats.shadows import ClassicShadows
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

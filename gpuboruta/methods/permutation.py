@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpuboruta.forests.base import EVIDENCE, GINI, RAW_PERMUTATION, Z_SCORE, Forest, Round, draw_seed
-from gpuboruta.methods import nulls
 from gpuboruta.methods.base import Findings, Show, is_integer, spread
 from gpuboruta.methods.p_values import TestingMethod, share_at_least
-from gpuboruta.shadows import Columns
+from gpuboruta.stats import nulls
+from gpuboruta.stats.shadows import Columns
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -12,7 +12,7 @@ import numpy as np
 
 from gpuboruta.forests.base import Forest, Round, draw_seed
 from gpuboruta.methods.base import CONFIRMED, REJECTED, TENTATIVE, Findings, spread
-from gpuboruta.shadows import ClassicShadows, Columns
+from gpuboruta.stats.shadows import ClassicShadows, Columns
 
 
 @functools.lru_cache(maxsize=1024)

@@ -8,7 +8,7 @@ import numpy as np
 
 from gpuboruta.forests.base import GINI, Forest, Round, draw_seed
 from gpuboruta.methods.base import Show, spread
-from gpuboruta.shadows import Columns
+from gpuboruta.stats.shadows import Columns
 
 
 def signed_importances(

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from gpuboruta.errors import InputError
-from gpuboruta.files.atomic import replacing
+from gpuboruta.io.atomic import replacing
 from gpuboruta.result import Result
 
 FORMAT_VERSION = 1

@@ -7,9 +7,9 @@ import warnings
 import pytest
 import strict_cupy
 
-from gpuboruta.device import open_card
 from gpuboruta.errors import DeviceError
 from gpuboruta.forests.fast import selfcheck
+from gpuboruta.runtime.device import open_card
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn import ensemble
 
-from gpuboruta.device import to_host
+from gpuboruta.runtime.device import to_host
 
 _DEFAULTS = {
     "n_estimators": 100,

@@ -11,13 +11,13 @@ from gpu_examples import messy, numbers
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from gpuboruta import R2VIM, Boruta, InputError
-from gpuboruta.device import Device, is_installed, to_host
+from gpuboruta.data.target import read_target
 from gpuboruta.forests.base import Z_SCORE, Settings
 from gpuboruta.forests.estimators import random_forests
 from gpuboruta.forests.estimators.dense import Fit
 from gpuboruta.forests.estimators.permutation import permutation_importance
 from gpuboruta.forests.estimators.random_forests import SklearnForest, read_treelite
-from gpuboruta.table.target import read_target
+from gpuboruta.runtime.device import Device, is_installed, to_host
 
 TASKS = ("binary", "multiclass", "regression")
 needs_treelite = pytest.mark.skipif(not is_installed("treelite"), reason="needs Treelite")

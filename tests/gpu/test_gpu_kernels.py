@@ -5,12 +5,12 @@ import pytest
 from cuda_builds import ARCHITECTURES, HostBuild, compile_for_card, has_nvrtc
 from gpu_examples import messy, numbers
 
-from gpuboruta.device import CPU, Device, to_host
+from gpuboruta.data.table import read_table
 from gpuboruta.forests.fast import bits, cuda, selfcheck
 from gpuboruta.forests.fast.layout import COLUMN, N_CUTS, N_FIELDS
 from gpuboruta.forests.fast.packed import pack_table
-from gpuboruta.pool import Threads
-from gpuboruta.table.table import read_table
+from gpuboruta.runtime.device import CPU, Device, to_host
+from gpuboruta.runtime.pool import Threads
 
 CARD = Device(0)
 needs_nvrtc = pytest.mark.skipif(not has_nvrtc(), reason="needs NVRTC")

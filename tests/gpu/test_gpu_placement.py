@@ -10,10 +10,10 @@ from gpu_examples import assert_same_run, messy, numbers
 from sklearn.ensemble import RandomForestClassifier
 
 from gpuboruta import Boruta, DeviceError
-from gpuboruta.device import CPU, Device, to_host
 from gpuboruta.forests.catalogue import FastKind
 from gpuboruta.forests.fast import cuda, selfcheck
 from gpuboruta.placement import choose_device
+from gpuboruta.runtime.device import CPU, Device, to_host
 
 LARGE = (1_000_000, 100)
 

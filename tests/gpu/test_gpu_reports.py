@@ -9,9 +9,9 @@ from scipy import sparse
 from sklearn.base import clone
 
 from gpuboruta import R2VIM, Boruta, PermutationTest, Vita
-from gpuboruta.device import Device, to_host
 from gpuboruta.forests.fast import selfcheck
-from gpuboruta.shadows import Columns, build_matrix
+from gpuboruta.runtime.device import Device, to_host
+from gpuboruta.stats.shadows import Columns, build_matrix
 
 TASKS = ("binary", "multiclass", "regression")
 

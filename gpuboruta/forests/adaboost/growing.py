@@ -14,7 +14,7 @@ import numpy as np
 from gpuboruta.forests.adaboost.routing import NOWHERE, apply_rule, larger_side, partition, sum_by_side
 from gpuboruta.forests.adaboost.scoring import first_best, score_split, score_surrogate
 from gpuboruta.forests.adaboost.splits import Sample, sum_classes
-from gpuboruta.forests.jit import njit
+from gpuboruta.runtime.jit import njit
 
 # rpart ignores a gain this small next to the tree's largest, and a surrogate this close to guessing.
 NEGLIGIBLE = 1e-10

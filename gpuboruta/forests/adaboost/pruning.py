@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpuboruta.forests.adaboost.routing import TIE
-from gpuboruta.forests.jit import njit
+from gpuboruta.runtime.jit import njit
 
 
 @njit(error_model="numpy")

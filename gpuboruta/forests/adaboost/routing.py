@@ -9,7 +9,7 @@ that level, and NOWHERE for a level that the node's training rows lack.
 
 import numpy as np
 
-from gpuboruta.forests.jit import njit
+from gpuboruta.runtime.jit import njit
 
 NOWHERE, LEFT, RIGHT = 0, 1, 2
 

@@ -8,7 +8,7 @@ import numpy as np
 from gpuboruta.forests.adaboost.routing import TIE
 from gpuboruta.forests.adaboost.splits import Sample, best_subset, best_threshold, count_present, sum_classes
 from gpuboruta.forests.adaboost.surrogates import imitate_by_subset, imitate_by_threshold
-from gpuboruta.forests.jit import njit
+from gpuboruta.runtime.jit import njit
 
 
 @njit()

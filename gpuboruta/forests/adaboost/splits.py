@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuboruta.forests.adaboost.routing import LEFT, NOWHERE, RIGHT, TIE, midpoint
-from gpuboruta.forests.jit import njit
+from gpuboruta.runtime.jit import njit
 
 # With three classes or more, trying every subset of this many levels takes 2,047 steps.
 MAX_EXHAUSTIVE_LEVELS = 12

@@ -9,7 +9,7 @@ import numpy as np
 
 from gpuboruta.forests.adaboost.routing import LEFT, NOWHERE, RIGHT, TIE, larger_side, midpoint, sum_by_side
 from gpuboruta.forests.adaboost.splits import Sample
-from gpuboruta.forests.jit import njit
+from gpuboruta.runtime.jit import njit
 
 # For a numeric surrogate.
 MIN_ROWS_A_SIDE = 2

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from gpuboruta.device import Array, is_on_gpu
+from gpuboruta.data.target import Target
 from gpuboruta.forests.estimators.dense import Fit
 from gpuboruta.forests.estimators.generic import Estimator
-from gpuboruta.table.target import Target
+from gpuboruta.runtime.device import Array, is_on_gpu
 
 
 class _Booster(Estimator):

@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuboruta.device import Array, Device, device_of, to_host
+from gpuboruta.data.categories import MAX_PLAIN_LEVELS
+from gpuboruta.data.table import Table
+from gpuboruta.data.target import Target
 from gpuboruta.errors import InputError
 from gpuboruta.forests.base import GINI, Round, Settings
-from gpuboruta.pool import Pool
-from gpuboruta.shadows import build_matrix
-from gpuboruta.table.categories import MAX_PLAIN_LEVELS
-from gpuboruta.table.table import Table
-from gpuboruta.table.target import Target
+from gpuboruta.runtime.device import Array, Device, device_of, to_host
+from gpuboruta.runtime.pool import Pool
+from gpuboruta.stats.shadows import build_matrix
 
 _TREE_RESOLUTION = 1e-7
 """scikit-learn's trees take values this close to be equal."""

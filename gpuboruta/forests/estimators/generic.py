@@ -9,10 +9,10 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from gpuboruta.device import Array
+from gpuboruta.data.target import Target
 from gpuboruta.errors import InputError
 from gpuboruta.forests.estimators.dense import Fit, Learner
-from gpuboruta.table.target import Target
+from gpuboruta.runtime.device import Array
 
 
 class Estimator(Learner):

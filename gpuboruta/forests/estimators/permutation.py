@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuboruta.device import Array, device_of
 from gpuboruta.forests.base import LOSS_UNIT, loss_moments, permutation_score
 from gpuboruta.forests.estimators.dense import Fit
+from gpuboruta.runtime.device import Array, device_of
 
 
 class Tree(NamedTuple):

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from gpuboruta.device import INSTALL_GPU, Array, device_of, is_installed, to_host
+from gpuboruta.data.target import Target
+from gpuboruta.data.weights import sample_rows
 from gpuboruta.errors import DeviceError, InputError
 from gpuboruta.forests.base import GINI, PERMUTATIONS, default_trees
 from gpuboruta.forests.estimators.dense import Fit
 from gpuboruta.forests.estimators.generic import Estimator
 from gpuboruta.forests.estimators.permutation import Tree, permutation_importance
-from gpuboruta.table.target import Target
-from gpuboruta.table.weights import sample_rows
+from gpuboruta.runtime.device import INSTALL_GPU, Array, device_of, is_installed, to_host
 
 MIN_CUML = (25, 12)
 """The first release with importances, and with fair sampling of columns."""

@@ -17,9 +17,9 @@ from statistics import NormalDist
 
 import numpy as np
 
-from gpuboruta.device import Array, device_of
 from gpuboruta.forests.fast.layout import N_CUTS
-from gpuboruta.pool import spans
+from gpuboruta.runtime.device import Array, device_of
+from gpuboruta.runtime.pool import spans
 
 MAX_SHIFT = 255
 NORMAL = NormalDist()

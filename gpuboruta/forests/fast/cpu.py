@@ -20,7 +20,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from gpuboruta.forests.fast.layout import COLUMN, CUT, GAIN_UNIT, MAX_DEPTH, N_CUTS, POSITIVES, SIZE
-from gpuboruta.forests.jit import njit
+from gpuboruta.runtime.jit import njit
 
 _STRETCH = 1024
 """Words of a column that are shifted into place at once, for all planes to read from cache."""

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from gpuboruta.device import Array, device_of
 from gpuboruta.forests.fast import layout
+from gpuboruta.runtime.device import Array, device_of
 
 THREADS = 64
 """Per block. Any number gives the same result."""

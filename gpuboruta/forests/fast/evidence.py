@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuboruta.device import Array, device_of
 from gpuboruta.forests.fast.layout import N_CUTS
+from gpuboruta.runtime.device import Array, device_of
 
 TREND, BEST_CUT, ALL_BINS = 0.4, 0.1, 0.1
 """Shares of the tests on one column's bins. They total less than the one test that a yes/no column gets,

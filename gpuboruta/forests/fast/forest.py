@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from gpuboruta.device import Array, to_host
 from gpuboruta.forests.base import (
     EVIDENCE,
     GINI,
@@ -22,9 +21,10 @@ from gpuboruta.forests.fast import bits, jobs
 from gpuboruta.forests.fast.evidence import Effects, Tally, main_effects, with_trees
 from gpuboruta.forests.fast.jobs import Shape, View
 from gpuboruta.forests.fast.layout import GAIN_UNIT, MAX_DEPTH, N_CUTS
-from gpuboruta.memo import Memo
-from gpuboruta.pool import Pool, spans
-from gpuboruta.shadows import Columns
+from gpuboruta.runtime.device import Array, to_host
+from gpuboruta.runtime.memo import Memo
+from gpuboruta.runtime.pool import Pool, spans
+from gpuboruta.stats.shadows import Columns
 
 _JOB_WORDS = 1 << 27
 """Words that a job reads at most: about a tenth of a second on one core, so Ctrl-C is felt at once."""

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuboruta.device import Array, Device
 from gpuboruta.forests.base import EVIDENCE, GINI, loss_moments, sum_by
 from gpuboruta.forests.fast import bits
 from gpuboruta.forests.fast.evidence import Effects, Tally, main_effects
 from gpuboruta.forests.fast.layout import COLUMN, GAIN_UNIT, N_CUTS, N_FIELDS, POSITIVES, SIZE
 from gpuboruta.forests.fast.packed import Packed
-from gpuboruta.shadows import Columns
+from gpuboruta.runtime.device import Array, Device
+from gpuboruta.stats.shadows import Columns
 
 
 class Shape(NamedTuple):

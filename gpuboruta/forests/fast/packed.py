@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from gpuboruta.device import CPU, Array, Device
+from gpuboruta.data.table import Table
+from gpuboruta.data.target import Target
 from gpuboruta.forests.fast import bits
 from gpuboruta.forests.fast.layout import N_CUTS
 from gpuboruta.forests.fast.targets import Aim, Outputs, as_outputs, take_aim
-from gpuboruta.memo import Memo
-from gpuboruta.pool import Threads, spans
-from gpuboruta.table.table import Table
-from gpuboruta.table.target import Target
+from gpuboruta.runtime.device import CPU, Array, Device
+from gpuboruta.runtime.memo import Memo
+from gpuboruta.runtime.pool import Threads, spans
 
 _FIT_WORDS = 512
 CARD_READERS = 4

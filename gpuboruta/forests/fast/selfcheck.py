@@ -6,14 +6,14 @@ import zlib
 
 import numpy as np
 
-from gpuboruta.device import Device
+from gpuboruta.data.table import read_table
 from gpuboruta.errors import DeviceError
 from gpuboruta.forests.base import EVIDENCE, GINI, Z_SCORE, Round, Settings
 from gpuboruta.forests.fast.forest import FastForest
 from gpuboruta.forests.fast.packed import pack_table
-from gpuboruta.pool import LocalPool, Threads
-from gpuboruta.shadows import Columns
-from gpuboruta.table.table import read_table
+from gpuboruta.runtime.device import Device
+from gpuboruta.runtime.pool import LocalPool, Threads
+from gpuboruta.stats.shadows import Columns
 
 CHECKSUM = 2836045365
 """What the CPU gives. A test keeps it so."""

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuboruta.device import Array, Device, device_of
+from gpuboruta.data.target import Target
 from gpuboruta.forests.fast import bits
 from gpuboruta.forests.fast.layout import N_CUTS
-from gpuboruta.table.target import Target
+from gpuboruta.runtime.device import Array, Device, device_of
 
 _LEVEL_BITS = 4
 _N_GROUPINGS = 64

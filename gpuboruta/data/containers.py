@@ -1,0 +1,172 @@
+"""Arrays, frames and sparse matrices behind one interface. None is copied whole or modified."""
+
+from __future__ import annotations
+
+import sys
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+
+from gpuboruta.data.columns import as_floats, encode, to_arrow
+from gpuboruta.errors import InputError
+from gpuboruta.runtime.device import CPU, Array, device_of, is_on_gpu
+
+
+class Container(ABC):
+    """A user's table."""
+
+    def __init__(self, data: Any, names: Sequence[Any] | pd.Index | None = None) -> None:
+        self.data = data
+        self.n_rows, self.n_columns = data.shape
+        self.names = None if names is None else _unique_names(names)
+        self.device = CPU
+
+    @abstractmethod
+    def read(self, columns: slice) -> tuple[Array, np.ndarray]:
+        """Floats of shape (n_rows, k) in either layout, and each column's number of levels (0 if ordered)."""
+
+    def select(self, positions: np.ndarray) -> Any:
+        """These columns, in the container they came in."""
+        with self.device.active():
+            return self.data[:, self.device.put(positions)]
+
+
+class _Dense(Container):
+    def __init__(self, data: Array) -> None:
+        super().__init__(data)
+        self.device = device_of(data)
+
+    def read(self, columns: slice) -> tuple[Array, np.ndarray]:
+        block = self.data[:, columns]
+        if block.dtype.kind in "OUST":
+            return _Pandas(pd.DataFrame(block)).read(slice(None))
+        with self.device.active():
+            return _ordered(block)
+
+
+class _Sparse(Container):
+    _by_column: Any = None
+
+    def read(self, columns: slice) -> tuple[Array, np.ndarray]:
+        if self._by_column is None:
+            self._by_column = self.data.tocsc()
+        return _ordered(self._by_column[:, columns].toarray(order="F"))
+
+    def select(self, positions: np.ndarray) -> Any:
+        sliceable = self.data if self.data.format in ("csr", "csc") else self.data.tocsr()
+        return sliceable[:, positions].asformat(self.data.format)
+
+
+class _Pandas(Container):
+    def __init__(self, data: pd.DataFrame) -> None:
+        super().__init__(data, data.columns)
+
+    def read(self, columns: slice) -> tuple[Array, np.ndarray]:
+        frame = self.data.iloc[:, columns]
+        # Wide frames are fast only when the columns of one plain type move together.
+        groups: dict[str, list[int]] = defaultdict(list)
+        for j, dtype in enumerate(frame.dtypes):
+            groups[dtype.char if isinstance(dtype, np.dtype) and dtype.kind in "biuf" else ""].append(j)
+        others = groups.pop("", [])
+        if len(groups) == 1 and not others:
+            return _ordered(frame.to_numpy())
+        values, n_levels = np.empty(frame.shape[::-1]), np.zeros(frame.shape[1], int)
+        for positions in groups.values():
+            values[positions] = as_floats(frame.iloc[:, positions].to_numpy()).T
+        for j in others:
+            values[j], n_levels[j] = encode(to_arrow(frame.iloc[:, j]), frame.columns[j])
+        return values.T, n_levels
+
+    def select(self, positions: np.ndarray) -> Any:
+        return self.data.iloc[:, positions]
+
+
+class _Frame(Container):
+    """polars, pyarrow, cuDF and whatever else narwhals reads."""
+
+    def __init__(self, frame: nw.DataFrame[Any]) -> None:
+        super().__init__(frame, frame.columns)
+
+    def read(self, columns: slice) -> tuple[Array, np.ndarray]:
+        table = self.data[:, columns].to_arrow()
+        names = self.names[columns]  # type: ignore[index]
+        # Only the leading columns are data: a cuDF frame may append its index.
+        values, n_levels = zip(*map(encode, table.columns, names), strict=True)
+        return np.stack(values).T, np.array(n_levels)
+
+    def select(self, positions: np.ndarray) -> Any:
+        return self.data[:, positions.tolist()].to_native()
+
+
+class Partitioned(Container):
+    """A Dask DataFrame or array. Its partitions are read by `gpuboruta.cluster`, where they are."""
+
+    def __init__(self, data: Any) -> None:
+        super().__init__(data, getattr(data, "columns", None))
+
+    def count_rows(self) -> None:
+        """This may take a pass over the data, which `select` has no need of."""
+        if self.names is None and np.isnan(self.n_rows):
+            self.data = self.data.copy().compute_chunk_sizes()
+        self.n_rows = len(self.data)
+
+    def read(self, columns: slice) -> tuple[Array, np.ndarray]:
+        raise InputError("A Dask collection cannot be read in one process. Compute it first.")
+
+    def select(self, positions: np.ndarray) -> Any:
+        return self.data[:, positions] if self.names is None else self.data.iloc[:, positions.tolist()]
+
+
+def wrap(X: Any) -> Container:
+    """The container for any supported table. Anything else must convert to a 2-D NumPy array."""
+    if isinstance(X, pd.DataFrame):
+        return _Pandas(X)
+    if hasattr(X, "__dask_graph__"):
+        return Partitioned(_checked(X) if hasattr(X, "dtype") else X)
+    sparse = sys.modules.get("scipy.sparse")
+    if sparse is not None and sparse.issparse(X):
+        return _Sparse(_checked(X))
+    if is_on_gpu(X):
+        return _Dense(_checked(X))
+    if isinstance(X, np.ma.MaskedArray):
+        return _Pandas(pd.DataFrame(_checked(X)))
+    try:
+        frame = nw.from_native(X, pass_through=True)
+    except nw.exceptions.DuplicateError as error:
+        raise InputError(f"Column names must be unique. {error}") from error
+    if isinstance(frame, nw.DataFrame):
+        return _Frame(frame)
+    if isinstance(frame, nw.LazyFrame):
+        raise InputError(f"X is a lazy {type(X).__name__}. Collect it first.")
+    array = np.asarray(X)
+    if array.dtype.kind in "US" and not isinstance(X, np.ndarray):  # Rows that mix numbers and words.
+        array = np.asarray(X, dtype=object)
+    return _Dense(_checked(array))
+
+
+def _checked(X: Any) -> Any:
+    if X.ndim != 2:
+        raise InputError(
+            f"X must be a table of rows and columns, but its shape is {X.shape}. "
+            "Reshape your data, with X.reshape(-1, 1) if it is one column."
+        )
+    if X.dtype.kind in "cV":
+        raise InputError(f"Complex data not supported: X has dtype {X.dtype}.")
+    return X
+
+
+def _ordered(block: Array) -> tuple[Array, np.ndarray]:
+    return as_floats(block), np.zeros(block.shape[1], int)
+
+
+def _unique_names(names: Sequence[Any] | pd.Index) -> pd.Index:
+    index = names.to_flat_index() if isinstance(names, pd.Index) else pd.Index(names)
+    if not index.is_unique:
+        repeated = index[index.duplicated()].unique().tolist()
+        raise InputError(f"Column names must be unique, but these repeat: {repeated[:10]}.")
+    return index

@@ -1,0 +1,97 @@
+"""A checked table with its target, read a few columns at a time."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpuboruta.data.categories import MAX_PLAIN_LEVELS, encode_by_target
+from gpuboruta.data.containers import Container, Partitioned, wrap
+from gpuboruta.data.target import Target, read_target
+from gpuboruta.errors import InputError
+from gpuboruta.runtime.device import Array, Device, to_host
+from gpuboruta.runtime.pool import spans
+
+MAX_ROWS = 2**31 - 1
+MAX_COLUMNS = 2**23
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The rows of non-zero weight of a user's table."""
+
+    container: Container
+    target: Target
+    rows: np.ndarray | None = None
+    """The container's rows that take part, in the order they are read, or None for all as they stand."""
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.target.values)
+
+    @property
+    def n_columns(self) -> int:
+        return self.container.n_columns
+
+    @property
+    def names(self) -> pd.Index:
+        names = self.container.names
+        return pd.Index([f"x{j}" for j in range(self.n_columns)]) if names is None else names
+
+    def take(self, rows: np.ndarray) -> Table:
+        """A view of these rows, in this order."""
+        return Table(self.container, self.target.take(rows), rows if self.rows is None else self.rows[rows])
+
+    def chunks(self, device: Device) -> list[slice]:
+        """Groups of columns to read at once: a small part of the table, and whole cache lines if possible."""
+        n_rows = self.container.n_rows
+        few = min(16, max(1, self.n_columns // 32, (1 << 20) // n_rows))
+        return spans(self.n_columns, max(few, 2 * device.tile // n_rows))
+
+    def read(self, columns: slice, device: Device) -> tuple[Array, np.ndarray]:
+        """A new float array of shape (k, n_rows) on the device, and each column's number of levels."""
+        block, n_levels = self.container.read(columns)
+        block, xp = device.put(block), device.xp
+        rows = xp.arange(self.n_rows) if self.rows is None else xp.asarray(self.rows)
+        values = block.T
+        if block.strides[0] > block.strides[1]:  # Row-major: turn it a tile at a time, so the work stays in cache.
+            values = xp.empty(values.shape, block.dtype)
+            for span in spans(len(block), max(64, device.tile // 8 // block.shape[1])):
+                values[:, span] = block[span].T
+        return values.take(rows, axis=1), n_levels
+
+    def read_ordered(
+        self, columns: slice, device: Device, max_levels: int = MAX_PLAIN_LEVELS
+    ) -> tuple[Array, np.ndarray]:
+        """Like `read`, with many-level categories encoded by the target. The rows must be in random order."""
+        values, n_levels = self.read(columns, device)
+        for j in np.flatnonzero(n_levels > max_levels).tolist():
+            encoded, n_levels[j] = encode_by_target(to_host(values[j]), self.target)
+            values[j] = device.put(encoded)
+        return values, n_levels
+
+
+def read_table(
+    X: Any, y: Any, task: str = "auto", sample_weight: Any = None, class_weight: Any = None, partitioned: bool = False
+) -> Table:
+    """Check a user's table, target and weights. No column is read yet.
+
+    A Dask collection is accepted only if the caller can deal with a `partitioned` table.
+    """
+    container = X if isinstance(X, Container) else wrap(X)
+    if isinstance(container, Partitioned):
+        if not partitioned:
+            raise InputError("X is a Dask collection. Pass client= to work on it in place, or compute it first.")
+        container.count_rows()
+    shape = (container.n_rows, container.n_columns)
+    for size, most, what in zip(shape, (MAX_ROWS, MAX_COLUMNS), ("sample", "feature"), strict=True):
+        if size == 0:
+            empty = "rows" if what == "sample" else "columns"
+            raise InputError(f"The table has no {empty}: 0 {what}(s) (shape={shape}) while a minimum of 1 is required.")
+        if size > most:
+            raise InputError(f"The table has {size:,} {what}s; the most supported is {most:,}.")
+    target, rows = read_target(y, container.n_rows, task, sample_weight, class_weight)
+    return Table(container, target, rows)

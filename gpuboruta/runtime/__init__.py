@@ -1,0 +1,1 @@
+"""Devices, threads and memory. Knows nothing of what the jobs compute."""

@@ -1,0 +1,1 @@
+"""Shadows, nulls, p-values and corrections. Knows no files and no forests."""
