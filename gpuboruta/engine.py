@@ -14,7 +14,8 @@ from gpuboruta import __version__
 from gpuboruta.data.table import read_table
 from gpuboruta.errors import InputError
 from gpuboruta.forests.base import IMPORTANCE_NAMES, Settings
-from gpuboruta.forests.catalogue import Extent, Kind, find_kind
+from gpuboruta.forests.catalogue import find_library
+from gpuboruta.forests.interface import Extent, ForestLibrary
 from gpuboruta.methods.base import Findings, Method
 from gpuboruta.placement import Site, give_up_card
 from gpuboruta.report.text import METHOD_TITLES
@@ -31,7 +32,7 @@ def run(method: Method, X: Any, y: Any, sample_weight: Any = None) -> Result:
     start = time.perf_counter()
     method.check()
     seed, n_threads = draw_run_seed(method.random_state), count_threads(method.n_jobs)
-    kind = find_kind(method.forest, _estimator_threads(method), method.shuffles_columns)
+    kind = find_library(method.forest, _estimator_threads(method), method.shuffles_columns)
     settings, task = _settings(method, kind), kind.task if method.task == "auto" else method.task
     if method.client is None:
         table = read_table(X, y, task, sample_weight, method.class_weight)
@@ -91,7 +92,7 @@ def draw_run_seed(random_state: Any) -> int:
     return int(random_state)
 
 
-def _settings(method: Method, kind: Kind) -> Settings:
+def _settings(method: Method, kind: ForestLibrary) -> Settings:
     usable = [name for name in method.preferred_importances if name in kind.importances]
     if method.importance not in ("auto", *usable):
         raise InputError(f"This forest cannot give importance={method.importance!r}; it offers {usable}.")

@@ -11,7 +11,7 @@ import numpy as np
 
 from gpuboruta.data.table import Table
 from gpuboruta.errors import DeviceError, TooLargeError
-from gpuboruta.forests.catalogue import Kind
+from gpuboruta.forests.interface import ForestLibrary
 from gpuboruta.runtime.device import CPU, Device, is_installed, open_card
 from gpuboruta.runtime.pool import LocalPool, Pool, Threads
 
@@ -20,7 +20,7 @@ from gpuboruta.runtime.pool import LocalPool, Pool, Threads
 class Site:
     """This process, as the place where a run's forest lives."""
 
-    kind: Kind
+    kind: ForestLibrary
     table: Table
     n_threads: int
 
@@ -38,7 +38,7 @@ class Site:
             yield LocalPool(data, device, threads if shared else Threads(1)), len(data.target.values)
 
 
-def choose_device(request: str, kind: Kind, n_rows: int, n_columns: int, home: Device = CPU) -> Device:
+def choose_device(request: str, kind: ForestLibrary, n_rows: int, n_columns: int, home: Device = CPU) -> Device:
     """`request` is "auto", "cpu", "cuda" or "cuda:N". `home` is where the user's table lives."""
     needed = kind.count_bytes(n_rows, n_columns)
     if request != "cpu" and (request != "auto" or is_installed("cupy")):

@@ -22,8 +22,8 @@ from gpuboruta.data.target import Target
 from gpuboruta.data.weights import sample_rows
 from gpuboruta.errors import InputError
 from gpuboruta.forests.base import draw_seed
-from gpuboruta.forests.catalogue import FastKind
 from gpuboruta.forests.fast.bits import NORMAL
+from gpuboruta.forests.fast.library import FastLibrary
 from gpuboruta.forests.fast.packed import pack_table
 from gpuboruta.runtime.device import CPU, Array, Device
 from gpuboruta.runtime.pool import Threads, spans
@@ -141,4 +141,4 @@ class _Shard(Container):
 def _pack(pieces: list[_Piece], plain: np.ndarray, rest: tuple[np.ndarray, Target, Device, int]) -> Resident:
     order, target, device, seed = rest
     packed = pack_table(Table(_Shard(pieces, plain), target, order), CPU, Threads(1), seed)
-    return Resident(packed, FastKind(), device)
+    return Resident(packed, FastLibrary(), device)

@@ -13,7 +13,7 @@ from gpuboruta.cluster.shards import build_shards, count_shards
 from gpuboruta.cluster.workers import CopiedPool, Resident, ShardedPool, agree_on_device
 from gpuboruta.data.containers import Partitioned
 from gpuboruta.errors import InputError
-from gpuboruta.forests.catalogue import FastKind
+from gpuboruta.forests.fast.library import FastLibrary
 from gpuboruta.placement import Site
 from gpuboruta.runtime.device import CPU, Device
 from gpuboruta.runtime.pool import Pool, Threads
@@ -27,7 +27,7 @@ class ClusterSite(Site):
         n_rows = self.table.n_rows
         if not isinstance(self.table.container, Partitioned):
             super().choose_device("cpu")  # The table is prepared here, so it must fit here too.
-        elif isinstance(self.kind, FastKind):
+        elif isinstance(self.kind, FastLibrary):
             n_rows //= min(count_shards(self.table), max(1, len(self.client.nthreads())))
         else:
             raise InputError("Only forest='fast' works on a Dask collection. Compute the table first for others.")

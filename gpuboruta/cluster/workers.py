@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 from distributed import Client, Future, KilledWorker
 
 from gpuboruta.errors import DeviceError, InputError
-from gpuboruta.forests.catalogue import Kind
+from gpuboruta.forests.interface import ForestLibrary
 from gpuboruta.placement import choose_device
 from gpuboruta.runtime.device import CPU, Device, to_host
 from gpuboruta.runtime.memo import Memo
@@ -43,7 +43,7 @@ def list_threads(client: Client) -> list[str]:
     return [worker for i in range(max(counts.values(), default=0)) for worker in sorted(counts) if i < counts[worker]]
 
 
-def agree_on_device(client: Client, request: str, kind: Kind, n_rows: int, n_columns: int) -> Device:
+def agree_on_device(client: Client, request: str, kind: ForestLibrary, n_rows: int, n_columns: int) -> Device:
     """The device that the workers would each choose for this much data, or the CPU if they differ."""
     list_threads(client)
     devices, notes = set(), set()
@@ -67,7 +67,7 @@ def _choose(*arguments: Any) -> tuple[Device, set[str]]:
 class Resident:
     """Host data on a worker, which its first job there copies to the worker's device."""
 
-    def __init__(self, data: Any, kind: Kind, device: Device) -> None:
+    def __init__(self, data: Any, kind: ForestLibrary, device: Device) -> None:
         self.data, self._kind, self._device, self._memo = data, kind, device, Memo()
 
     def __sizeof__(self) -> int:

@@ -7,60 +7,20 @@ from __future__ import annotations
 
 import importlib
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from gpuboruta.data.table import Table
-from gpuboruta.data.weights import sample_rows
 from gpuboruta.errors import DeviceError, InputError
-from gpuboruta.forests.base import EVIDENCE, GINI, PERMUTATIONS, Forest, Settings, draw_seed
+from gpuboruta.forests.base import GINI, PERMUTATIONS, Forest, Settings
 from gpuboruta.forests.estimators import dense
-from gpuboruta.forests.fast import packed, selfcheck
-from gpuboruta.forests.fast.forest import FastForest
-from gpuboruta.forests.fast.layout import MAX_DEPTH
+from gpuboruta.forests.fast.library import FastLibrary
+from gpuboruta.forests.interface import Extent, ForestLibrary
 from gpuboruta.runtime.device import Device, is_installed
 from gpuboruta.runtime.pool import Pool, Threads
 
 _BOOSTERS = {"xgboost": "XGB", "lightgbm": "LGBM"}
-
-
-class Extent(NamedTuple):
-    """The size of what a pool holds."""
-
-    n_rows: int
-    """Of the smallest shard, if there are several."""
-    n_columns: int
-    n_classes: int
-
-
-class FastKind:
-    """The fast forest."""
-
-    importances: tuple[str, ...] = (EVIDENCE, GINI, *PERMUTATIONS)
-    task = "auto"
-    shares_threads = True
-    """Whether the jobs of a round should run on our threads, rather than on the forest's own."""
-
-    def count_bytes(self, n_rows: int, n_columns: int) -> int:
-        return packed.count_bytes(n_rows, n_columns)
-
-    def prefers_gpu(self, card: Device, n_cells: int) -> bool:
-        """Small tables are done on the CPU before a card has started and compiled its kernels."""
-        return n_cells >= (500_000 if selfcheck.is_warm(card) else 50_000_000)
-
-    def check_card(self, card: Device) -> None:
-        selfcheck.check_card(card)
-
-    def prepare(self, table: Table, device: Device, threads: Threads, rng: np.random.Generator, runs_on: Device) -> Any:
-        """The table on `device`, as this forest's jobs will read it on `runs_on`."""
-        table = table.take(sample_rows(table.target, rng))
-        return packed.pack_table(table, device, threads, draw_seed(rng))
-
-    def open(self, pool: Pool, settings: Settings, extent: Extent) -> Forest:
-        if (settings.max_depth or 0) > MAX_DEPTH:
-            raise InputError(f"max_depth can be at most {MAX_DEPTH} for the fast forest.")
-        return FastForest(pool, settings, extent.n_columns, extent.n_classes, extent.n_rows)
 
 
 @dataclass
@@ -72,6 +32,9 @@ class DenseKind:
     """None leaves an estimator's own setting."""
     shuffles_columns: bool = True
     shares_threads = False
+
+    def __post_init__(self) -> None:
+        self.importances, self.task = self._importances, self._task
 
     @property
     def library(self) -> str:
@@ -92,11 +55,11 @@ class DenseKind:
         )
 
     @property
-    def importances(self) -> tuple[str, ...]:
+    def _importances(self) -> tuple[str, ...]:
         return (GINI, *PERMUTATIONS) if self._is_random_forest else (GINI,)
 
     @property
-    def task(self) -> str:
+    def _task(self) -> str:
         """The task that a user's estimator is for."""
         names = [kind.__name__ for kind in type(self.forest).__mro__]
         return "classification" if "ClassifierMixin" in names else "regression" if "RegressorMixin" in names else "auto"
@@ -147,13 +110,12 @@ class DenseKind:
         return (random_forests.CumlForest if on_cuml else random_forests.SklearnForest)(model, is_ours)
 
 
-Kind = FastKind | DenseKind
 NAMES = ("fast", "random_forest", "adaboost", *_BOOSTERS)
 
 
-def find_kind(forest: Any, n_threads: int | None, shuffles_columns: bool = True) -> Kind:
+def find_library(forest: Any, n_threads: int | None, shuffles_columns: bool = True) -> ForestLibrary:
     if isinstance(forest, str) and forest in NAMES:
-        return FastKind() if forest == "fast" else DenseKind(forest, n_threads)
+        return FastLibrary() if forest == "fast" else DenseKind(forest, n_threads)
     if isinstance(forest, type) or not hasattr(forest, "fit"):
         raise InputError(f"forest must be one of {', '.join(map(repr, NAMES))} or an estimator, not {forest!r}.")
     return DenseKind(forest, n_threads, shuffles_columns)

@@ -12,7 +12,7 @@ from gpuboruta.data.table import read_table
 from gpuboruta.engine import draw_run_seed
 from gpuboruta.errors import InputError
 from gpuboruta.forests.adaboost import AdaBoostSettings, boost
-from gpuboruta.forests.catalogue import DenseKind
+from gpuboruta.forests.catalogue import find_library
 from gpuboruta.placement import choose_device
 from gpuboruta.runtime.device import CPU
 
@@ -49,7 +49,7 @@ def adaboost_importance(
     target = table.target
     if target.n_classes > max(2, table.n_rows // 2):
         raise InputError(f"AdaBoost needs classes, but y has {target.n_classes} values in {table.n_rows} rows.")
-    choose_device("cpu", DenseKind("adaboost"), table.n_rows, table.n_columns)
+    choose_device("cpu", find_library("adaboost", None), table.n_rows, table.n_columns)
     values, n_levels = map(np.concatenate, zip(*(table.read(span, CPU) for span in table.chunks(CPU)), strict=True))
     rng = np.random.default_rng(draw_run_seed(random_state))
     boosted = boost(values, n_levels, target.values, target.n_classes, settings, rng, target.weights)

@@ -10,8 +10,8 @@ from gpu_examples import assert_same_run, messy, numbers
 from sklearn.ensemble import RandomForestClassifier
 
 from gpuboruta import Boruta, DeviceError
-from gpuboruta.forests.catalogue import FastKind
 from gpuboruta.forests.fast import cuda, selfcheck
+from gpuboruta.forests.fast.library import FastLibrary
 from gpuboruta.placement import choose_device
 from gpuboruta.runtime.device import CPU, Device, to_host
 
@@ -23,7 +23,7 @@ def boruta(forest="fast", **options):
 
 
 def choose(request, shape=LARGE):
-    return choose_device(request, FastKind(), *shape)
+    return choose_device(request, FastLibrary(), *shape)
 
 
 def assert_card_refused(reason):

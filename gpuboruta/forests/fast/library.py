@@ -1,0 +1,45 @@
+"""The fast forest as a `ForestLibrary`."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gpuboruta.data.table import Table
+from gpuboruta.data.weights import sample_rows
+from gpuboruta.errors import InputError
+from gpuboruta.forests.base import EVIDENCE, GINI, PERMUTATIONS, Forest, Settings, draw_seed
+from gpuboruta.forests.fast import packed, selfcheck
+from gpuboruta.forests.fast.forest import FastForest
+from gpuboruta.forests.fast.layout import MAX_DEPTH
+from gpuboruta.forests.interface import Extent
+from gpuboruta.runtime.device import Device
+from gpuboruta.runtime.pool import Pool, Threads
+
+
+class FastLibrary:
+    """`forest="fast"`."""
+
+    importances: tuple[str, ...] = (EVIDENCE, GINI, *PERMUTATIONS)
+    task = "auto"
+    shares_threads = True
+
+    def count_bytes(self, n_rows: int, n_columns: int) -> int:
+        return packed.count_bytes(n_rows, n_columns)
+
+    def prefers_gpu(self, card: Device, n_cells: int) -> bool:
+        """Small tables are done on the CPU before a card has started and compiled its kernels."""
+        return n_cells >= (500_000 if selfcheck.is_warm(card) else 50_000_000)
+
+    def check_card(self, card: Device) -> None:
+        selfcheck.check_card(card)
+
+    def prepare(
+        self, table: Table, device: Device, threads: Threads, rng: np.random.Generator, runs_on: Device
+    ) -> packed.Packed:
+        table = table.take(sample_rows(table.target, rng))
+        return packed.pack_table(table, device, threads, draw_seed(rng))
+
+    def open(self, pool: Pool, settings: Settings, extent: Extent) -> Forest:
+        if (settings.max_depth or 0) > MAX_DEPTH:
+            raise InputError(f"max_depth can be at most {MAX_DEPTH} for the fast forest.")
+        return FastForest(pool, settings, extent.n_columns, extent.n_classes, extent.n_rows)
