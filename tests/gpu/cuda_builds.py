@@ -16,7 +16,18 @@ import numpy as np
 
 ARCHITECTURES = ("sm_75", "sm_90")
 _HEADER = Path(__file__).with_name("cuda_on_cpu.h")
-_C_TYPES = {"u64": (np.uint64, np.int64), "i64": (np.int64,), "int": (np.int32,), "bool": (np.bool_,)}
+_C_TYPES = {
+    "u64": (np.uint64, np.int64),
+    "i64": (np.int64,),
+    "u32": (np.uint32,),
+    "int": (np.int32,),
+    "short": (np.int16,),
+    "u8": (np.uint8,),
+    "bool": (np.bool_,),
+    "float": (np.float32,),
+    "double": (np.float64,),
+    "void": (np.float32, np.float64),
+}
 """Signed totals are added up as unsigned, the only 64-bit kind that CUDA's atomicAdd takes."""
 _ONE_LAUNCH = threading.Lock()
 
@@ -118,7 +129,11 @@ def _launcher(name, parameters):
 
 
 def _as_c(kernel, parameter, value):
+    """Only a `void*` comes with strides of its own, so any other array must be contiguous."""
+    value = np.float64(value) if isinstance(value, float) else value
     fits = isinstance(value, np.ndarray if parameter.is_pointer else np.generic)
-    if not (fits and value.dtype in _C_TYPES[parameter.kind] and value.flags.c_contiguous):
+    if not (
+        fits and value.dtype in _C_TYPES[parameter.kind] and (value.flags.c_contiguous or parameter.kind == "void")
+    ):
         raise TypeError(f"{kernel} wants {parameter}, not {type(value).__name__} of {getattr(value, 'dtype', None)}")
     return ctypes.c_void_p(value.ctypes.data) if parameter.is_pointer else np.ctypeslib.as_ctypes(np.array(value))

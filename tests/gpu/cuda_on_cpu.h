@@ -4,11 +4,14 @@
 // falling order, so a result that depends on who goes first differs between the two. With REAL_THREADS they are
 // system threads instead, which is slow but lets ThreadSanitizer and AddressSanitizer watch them.
 
+#include <math.h>
+
 #include <functional>
 #include <vector>
 
 #define __device__
 #define __global__
+#define __constant__
 #define __shared__ static
 #define __syncthreads() barrier(__LINE__)
 
@@ -27,17 +30,21 @@ static void barrier(int line);
 static PER_THREAD Index threadIdx, blockIdx;
 static PER_THREAD long long n_popcounts;
 
-inline int min(int a, int b) { return a < b ? a : b; }
-inline int max(int a, int b) { return a > b ? a : b; }
+template <class T> T min(T a, T b) { return a < b ? a : b; }
+template <class T> T max(T a, T b) { return a > b ? a : b; }
+inline int __popc(unsigned word) { return __builtin_popcount(word); }
 inline int __popcll(unsigned long long word) { return n_popcounts++, __builtin_popcountll(word); }
-inline void atomicAdd(int* at, int value) { __atomic_fetch_add(at, value, __ATOMIC_RELAXED); }
-inline void atomicAdd(unsigned long long* at, unsigned long long value) {
-    __atomic_fetch_add(at, value, __ATOMIC_RELAXED);
+
+// Replaces *at by change(*at) and returns what it held.
+template <class T, class Change> T atomically(T* at, Change change) {
+    T seen, wanted;
+    __atomic_load(at, &seen, __ATOMIC_RELAXED);
+    do wanted = change(seen);
+    while (!__atomic_compare_exchange(at, &seen, &wanted, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
+    return seen;
 }
-inline void atomicMax(unsigned long long* at, unsigned long long value) {
-    unsigned long long seen = __atomic_load_n(at, __ATOMIC_RELAXED);
-    while (seen < value && !__atomic_compare_exchange_n(at, &seen, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {}
-}
+template <class T, class V> T atomicAdd(T* at, V value) { return atomically(at, [=](T old) { return old + (T)value; }); }
+template <class T, class V> T atomicMax(T* at, V value) { return atomically(at, [=](T old) { return max(old, (T)value); }); }
 
 const int END_OF_BLOCK = 0;
 
