@@ -48,7 +48,7 @@ def run(method: Method, X: Any, y: Any, sample_weight: Any = None) -> Result:
         preparing, selecting = np.random.default_rng(seed).spawn(2)
         progress = Progress(METHOD_TITLES[method.name], method.verbose)
         with contextlib.closing(progress), site.open_pool(device, preparing) as (pool, n_rows):
-            forest = kind.open(pool, settings, Extent(n_rows, table.n_columns, table.target.n_classes))
+            forest = kind.open(pool, settings, Extent(n_rows, table.n_columns, table.target.layout))
             return method.select(forest, selecting, progress.show)
 
     device, findings = site.choose_device(method.device), None

@@ -17,16 +17,15 @@ from distributed import Client, Future
 from gpuboruta.cluster.workers import Resident
 from gpuboruta.data.columns import EXACT_INTEGERS
 from gpuboruta.data.containers import Container, wrap
+from gpuboruta.data.outputs import NORMAL
 from gpuboruta.data.table import Table
 from gpuboruta.data.target import Target
-from gpuboruta.data.weights import sample_rows
 from gpuboruta.errors import InputError
 from gpuboruta.forests.base import draw_seed
-from gpuboruta.forests.fast.bits import NORMAL
 from gpuboruta.forests.fast.library import FastLibrary
 from gpuboruta.forests.fast.packed import pack_table
 from gpuboruta.runtime.device import CPU, Array, Device
-from gpuboruta.runtime.pool import Threads, spans
+from gpuboruta.runtime.pool import Threads
 
 _SHARD_CELLS = 1 << 24
 _SAMPLE_CELLS = 1 << 22
@@ -59,10 +58,10 @@ def build_shards(client: Client, table: Table, device: Device, rng: np.random.Ge
         raise InputError("The Dask collection gave different rows when it was computed again. Persist it first.")
     plain, edges = map(_opaque, _find_edges(pd.concat([sample for sample in samples if len(sample)])))
 
-    table = table.take(sample_rows(table.target, rng))
+    table = table.sample(rng)
     assert table.rows is not None
     bounds, seed = np.cumsum([0, *lengths]), draw_seed(rng)
-    hands = spans(table.n_rows, -(-table.n_rows // count_shards(table)))
+    hands = table.design.deal(count_shards(table))
     in_order = [np.sort(table.rows[hand]) for hand in hands]
     dealt = []
     for part, start, stop in zip(parts, bounds, bounds[1:], strict=False):

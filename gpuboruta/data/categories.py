@@ -35,14 +35,15 @@ def encode_by_target(codes: np.ndarray, target: Target) -> tuple[np.ndarray, int
         mean_later = (running[-1] - np.cumsum(values)) / np.maximum(np.arange(len(values))[::-1], 1)
         return running[last] - running - n_later * mean_later[order]
 
-    if target.n_classes > 2:
+    by_class = target.layout.exclusive
+    if by_class:
         sizes = np.bincount(target.values)
         result, best = np.full(len(levels), np.nan), np.zeros(len(levels))
         for rank, label in enumerate(np.argsort(-sizes, kind="stable")[:MAX_PLAIN_LEVELS]):
             lead = excess(target.values == label) / np.sqrt(max(sizes[label], 1))
             result, best = np.where(lead > best, rank, result), np.maximum(lead, best)
     else:
-        result = excess(target.values if target.n_classes else target.ranks) / (n_later + _PRIOR_ROWS)
+        result = excess(target.ordinal) / (n_later + _PRIOR_ROWS)
     encoded = np.empty(len(levels), np.float32)
     encoded[order] = result
-    return encoded, min(target.n_classes, MAX_PLAIN_LEVELS) if target.n_classes > 2 else 0
+    return encoded, min(target.n_classes, MAX_PLAIN_LEVELS) if by_class else 0

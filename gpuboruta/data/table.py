@@ -10,7 +10,9 @@ import pandas as pd
 
 from gpuboruta.data.categories import MAX_PLAIN_LEVELS, encode_by_target
 from gpuboruta.data.containers import Container, Partitioned, wrap
-from gpuboruta.data.target import Target, read_target
+from gpuboruta.data.read_target import read_target
+from gpuboruta.data.rows import RowDesign
+from gpuboruta.data.target import Target
 from gpuboruta.errors import InputError
 from gpuboruta.runtime.device import Array, Device, to_host
 from gpuboruta.runtime.pool import spans
@@ -30,7 +32,11 @@ class Table:
 
     @property
     def n_rows(self) -> int:
-        return len(self.target.values)
+        return self.target.n_rows
+
+    @property
+    def design(self) -> RowDesign:
+        return self.target.design
 
     @property
     def n_columns(self) -> int:
@@ -44,6 +50,10 @@ class Table:
     def take(self, rows: np.ndarray) -> Table:
         """A view of these rows, in this order."""
         return Table(self.container, self.target.take(rows), rows if self.rows is None else self.rows[rows])
+
+    def sample(self, rng: np.random.Generator) -> Table:
+        """A view in random order, in which weights have become each row's chance of taking part."""
+        return self.take(self.target.sample_rows(rng))
 
     def chunks(self, device: Device) -> list[slice]:
         """Groups of columns to read at once: a small part of the table, and whole cache lines if possible."""

@@ -1,166 +1,170 @@
-"""The target: its task, its classes or values, and the weight of each row."""
+"""The kinds of target. Each says for itself what forests need to know of it."""
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import ClassVar, Self
 
-import narwhals.stable.v2 as nw
 import numpy as np
-import pandas as pd
 
-from gpuboruta.data.columns import encode, to_arrow
-from gpuboruta.errors import InputError
-from gpuboruta.runtime.device import to_host
+from gpuboruta.data import outputs
+from gpuboruta.data.outputs import LEVEL_BITS, N_LEVELS, N_QUESTIONS, NORMAL, EncodedTarget, OutputLayout, Score
+from gpuboruta.data.rows import RowDesign
 
-FEW_CLASSES = 10
-MANY_CLASSES = 150
+_CUTS_BY_RANK = np.repeat(np.arange(N_LEVELS - 1), (1, 1, 2, 3, 5, 7, 8, 10, 8, 7, 5, 3, 2, 1, 1))
+"""The cut of each question about a number. A cut is asked about in proportion to the rows near it."""
 
 
 @dataclass(frozen=True, eq=False)
-class Target:
-    """Host arrays with an entry per row."""
+class Target(ABC):
+    """What is known of each row besides its columns, as host arrays."""
+
+    task: ClassVar[str]
 
     values: np.ndarray
-    """Class numbers from 0, as int32, or float64 values."""
-    n_classes: int
-    """Zero for regression."""
+    design: RowDesign
     weights: np.ndarray | None = None
-    labels: np.ndarray | None = None
-    """The label of each class."""
 
     @property
-    def task(self) -> str:
-        return "classification" if self.n_classes else "regression"
+    def n_rows(self) -> int:
+        return len(self.values)
+
+    @property
+    def n_classes(self) -> int:
+        """For reports: zero if the target is not made of classes."""
+        return 0
+
+    @property
+    @abstractmethod
+    def layout(self) -> OutputLayout:
+        """The sizes of what `encode` gives."""
+
+    @abstractmethod
+    def encode(self, seed: int) -> EncodedTarget:
+        """The target as bit planes. The rows must stand in random order."""
+
+    @property
+    @abstractmethod
+    def ordinal(self) -> np.ndarray:
+        """A whole number a row, by whose mean the levels of a category can be put in order."""
+
+    @property
+    def strata(self) -> np.ndarray:
+        """A number a row, from 0, for the sets of rows that sampling must not lose."""
+        return np.zeros(self.n_rows, int)
+
+    def take(self, rows: np.ndarray) -> Self:
+        """These rows, in this order."""
+        weights = None if self.weights is None else self.weights.take(rows)
+        return replace(self, values=self.values.take(rows), design=self.design.take(rows), weights=weights)
+
+    def shuffled(self, seed: int | None) -> Self:
+        """The target under a fair shuffle, or itself for None. Weights travel with their values."""
+        if seed is None:
+            return self
+        return replace(self.take(self.design.shuffle(seed)), design=self.design)
+
+    def sample_rows(self, rng: np.random.Generator) -> np.ndarray:
+        """Rows in random order that stand for the weighted rows, for forests that can only count."""
+        chances = None if self.weights is None else _chances(self.weights, self.strata)
+        return self.design.sample(rng, chances)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ClassTarget(Target):
+    """Classes without an order. `values` are their numbers from 0, as int32."""
+
+    task = "classification"
+
+    labels: np.ndarray
+    """The user's label for each class."""
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.labels)
+
+    @property
+    def layout(self) -> OutputLayout:
+        if self.n_classes == 2:
+            return OutputLayout(n_outputs=1, n_planes=1, exclusive=False, has_score=True)
+        return OutputLayout(n_outputs=self.n_classes, n_planes=self.n_classes, exclusive=True, has_score=False)
+
+    def encode(self, seed: int) -> EncodedTarget:
+        """With many classes, each question is "in this random half of the classes?".
+
+        Averaged over such halves, Gini impurity is the usual one for many classes.
+        """
+        if self.n_classes == 2:
+            bins = self.values.astype(np.uint8)
+            planes = outputs.pack_planes(bins[None, :])
+            questions, score = planes, Score(bins, np.array([0.0, 1.0]))
+        else:
+            planes = outputs.planes_by_class(self.values, self.n_classes)
+            orders = np.random.default_rng(seed).random((N_QUESTIONS, self.n_classes)).argsort(axis=1)
+            halves = orders[:, : self.n_classes // 2]
+            questions, score = np.stack([np.bitwise_or.reduce(planes[half], axis=0) for half in halves]), None
+        return EncodedTarget(questions, outputs.indicator_outputs(planes, self.n_rows), score, self.layout)
+
+    @property
+    def ordinal(self) -> np.ndarray:
+        return self.values
+
+    @property
+    def strata(self) -> np.ndarray:
+        return self.values
+
+
+@dataclass(frozen=True, eq=False)
+class NumberTarget(Target):
+    """An amount. `values` are finite float64."""
+
+    task = "regression"
+
+    @property
+    def layout(self) -> OutputLayout:
+        return OutputLayout(n_outputs=2, n_planes=2 * LEVEL_BITS, exclusive=False, has_score=True)
+
+    def encode(self, seed: int) -> EncodedTarget:
+        """Each question is "above this cut?". The outputs are the level and the spread of the row's bin."""
+        above, bins = outputs.cut_at(self.values, outputs.normal_score_edges(self.values))
+        every_row = outputs.pack_planes(np.ones((1, self.n_rows), bool))
+        bin_planes = np.concatenate([every_row, above])
+        bin_planes[:-1] &= ~above
+        level, spread = _level_and_spread(outputs.count_ones(bin_planes) / self.n_rows)
+        own = outputs.binned_outputs(np.stack([level, spread]), bin_planes)
+        return EncodedTarget(above[_CUTS_BY_RANK], own, Score(bins, level), self.layout)
 
     @cached_property
-    def ranks(self) -> np.ndarray:
-        """Twice each value's mid-rank, which is a whole number."""
+    def ordinal(self) -> np.ndarray:
+        """Twice each value's mid-rank."""
         _, inverse, counts = np.unique(self.values, return_inverse=True, return_counts=True)
         return (2 * np.cumsum(counts) - counts)[inverse]
 
-    def take(self, rows: np.ndarray) -> Target:
-        weights = None if self.weights is None else self.weights[rows]
-        return replace(self, values=self.values[rows], weights=weights)
 
-    def shuffled(self, seed: int | None) -> Target:
-        """The target in a random order, or itself for None. Weights travel with their values."""
-        return self if seed is None else self.take(np.random.default_rng(seed).permutation(len(self.values)))
+def _level_and_spread(shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Per bin, the normal score of its middle rank, and the part of its square that the score does not explain.
 
-
-def read_target(
-    y: Any, n_rows: int, task: str = "auto", sample_weight: Any = None, class_weight: Any = None
-) -> tuple[Target, np.ndarray | None]:
-    """Check the target and the weights.
-
-    Returns
-    -------
-    target : Target
-        Without the rows of zero weight.
-    rows : ndarray or None
-        The numbers of the rows that remain, or None for all.
+    The second is the distance from the middle for a smooth target, and the amount for one that is mostly zero.
     """
-    if y is None:
-        raise InputError("Feature selection requires y to be passed, but the target y is None.")
-    column = _as_series(y, "y", n_rows)
-    if n_missing := int(column.isna().sum()):
-        raise InputError(f"The target is missing (NaN) in {n_missing} of {n_rows} rows. Leave those rows out.")
-    values, n_levels = encode(to_arrow(column), "y")
-    values = values.astype(np.float64)
-    if not np.isfinite(values).all():
-        raise InputError("The target holds infinity. Leave those rows out.")
-    if task == "regression" and n_levels:
-        values = _as_numbers(column, "The target of task='regression'")
-    elif task == "auto":
-        is_category = n_levels or isinstance(column.dtype, pd.CategoricalDtype)
-        task = "classification" if is_category or _looks_like_classes(values) else "regression"
-
-    weights = None if sample_weight is None else _read_weights(sample_weight, n_rows)
-    if class_weight is not None:
-        if task == "regression":
-            raise InputError("class_weight needs classes, but the task is regression. Set task= if it is not.")
-        weights = _class_weights(column, class_weight, weights) * (1 if weights is None else weights)
-    rows = None
-    if weights is not None and not weights.all():
-        rows = np.flatnonzero(weights)
-        if len(rows) == 0:
-            raise InputError("All sample weights are zero: at least one weight must be non-zero.")
-        values, weights, column = values[rows], weights[rows], column.iloc[rows]
-    if values.min() == values.max():
-        raise InputError(
-            f"The target is constant: one class or value, {column.iloc[:1].tolist()[0]!r}, in "
-            f"{len(values)} sample(s){'' if rows is None else ' of non-zero weight'}. No column can relate to it."
-        )
-    if weights is not None and weights.min() == weights.max():
-        weights = None
-    if task == "regression":
-        return Target(values, 0, weights), rows
-    codes, distinct = pd.factorize(values, sort=True)
-    example = np.empty(len(distinct), int)
-    example[codes] = np.arange(len(codes))
-    return Target(codes.astype(np.int32), len(distinct), weights, column.iloc[example].to_numpy()), rows
+    middles = np.clip(np.cumsum(shares) - shares / 2, 1e-3, 1 - 1e-3)
+    level = np.array([NORMAL.inv_cdf(share) for share in middles])
+    level -= shares @ level
+    spread = level**2 - level * (shares @ level**3) / max(shares @ level**2, 1e-30)
+    return level, np.round(spread, 9)
 
 
-def _looks_like_classes(values: np.ndarray) -> bool:
-    """Two values, a few whole numbers, or more that are numbered like labels.
+def _chances(weights: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """Each row's chance of being sampled: in proportion to its weight, up to certainty.
 
-    Counts and prices thin out towards their ends or leave gaps; labels run 0, 1, 2... with rows for each.
+    A row is certain from the weight-weighted mean weight of its stratum upward, which keeps close to the
+    effective sample size. No row is repeated, since repeats would pass for evidence. A class is thinned as
+    a whole only if its rows are light and so is its total: throwing away rows merely to balance classes
+    would hide signal and add none.
     """
-    distinct, counts = np.unique(values, return_counts=True)
-    if len(distinct) <= 2:
-        return True
-    if len(distinct) > min(MANY_CLASSES, len(values) // 2) or np.any(distinct % 1):
-        return False
-    numbered = distinct[0] in (0, 1) and distinct[-1] - distinct[0] == len(distinct) - 1
-    return len(distinct) <= FEW_CLASSES or bool(numbered and counts.min() >= 3)
-
-
-def _as_series(values: Any, name: str, n_rows: int) -> pd.Series:
-    values = values.compute() if hasattr(values, "__dask_graph__") else values
-    other = nw.from_native(values, pass_through=True, allow_series=True)
-    if isinstance(other, nw.Series | nw.DataFrame):
-        values = other.to_pandas()
-    elif not isinstance(values, pd.api.extensions.ExtensionArray | pd.Index):
-        values = pd.Series(values) if _is_flat_list(values) else to_host(values)
-    if values.ndim == 2 and values.shape[1] == 1:
-        values = pd.DataFrame(values).iloc[:, 0]
-    if values.ndim != 1:
-        raise InputError(f"{name} should be a 1d array, with one value a row, but its shape is {values.shape}.")
-    if len(values) != n_rows:
-        raise InputError(f"X has {n_rows} rows but {name} has {len(values)}: inconsistent numbers of samples.")
-    return pd.Series(values, name=name)
-
-
-def _is_flat_list(values: Any) -> bool:
-    """NumPy would turn a list of words and NaN into words alone."""
-    return isinstance(values, list | tuple) and len(values) > 0 and np.ndim(values[0]) == 0
-
-
-def _as_numbers(column: pd.Series, what: str) -> np.ndarray:
-    try:
-        return column.astype(np.float64).to_numpy()
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{what} must hold numbers: {error}.") from error
-
-
-def _read_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
-    weights = _as_numbers(_as_series(sample_weight, "sample_weight", n_rows), "sample_weight")
-    if not np.isfinite(weights).all() or weights.min() < 0:
-        raise InputError("sample_weight must be finite, not missing and not negative.")
-    return weights
-
-
-def _class_weights(column: pd.Series, class_weight: Any, weights: np.ndarray | None) -> np.ndarray:
-    codes, labels = pd.factorize(column)
-    if class_weight == "balanced":
-        totals = np.bincount(codes, weights)
-        return (totals.sum() / len(totals) / np.where(totals > 0, totals, np.inf))[codes]
-    known = labels.tolist()
-    unknown = [label for label in class_weight if label not in known]
-    if unknown and any(label not in class_weight for label in known):  # A fold may lack a listed class.
-        raise InputError(f"class_weight names {unknown}, which are not among the classes {known[:20]}.")
-    by_class = np.array([class_weight.get(label, 1.0) for label in known], dtype=float)
-    if not np.isfinite(by_class).all() or by_class.min() < 0:
-        raise InputError("class_weight must be finite and not negative.")
-    return by_class[codes]
+    weights = weights / weights.max()
+    totals, squares = np.bincount(strata, weights), np.bincount(strata, weights**2)
+    typical = np.maximum(squares / np.maximum(totals, 1e-300), 1e-300)
+    share = np.maximum(typical * totals.sum() / squares.sum(), totals / totals.max())
+    return np.minimum(weights / typical[strata], 1) * share[strata]

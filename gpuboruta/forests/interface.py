@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
+from gpuboruta.data.outputs import OutputLayout
 from gpuboruta.data.table import Table
 from gpuboruta.data.target import Target
 from gpuboruta.forests.base import Forest, Settings
@@ -19,7 +20,7 @@ class Extent(NamedTuple):
     n_rows: int
     """Of the smallest shard, if there are several."""
     n_columns: int
-    n_classes: int
+    layout: OutputLayout
 
 
 class PreparedTable(Protocol):

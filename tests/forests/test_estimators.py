@@ -8,7 +8,7 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from gpuboruta import Boruta, InputError, adaboost_importance
-from gpuboruta.data.target import Target
+from gpuboruta.data.read_target import read_target
 from gpuboruta.forests.base import Settings
 from gpuboruta.forests.estimators.dense import Fit
 from gpuboruta.forests.estimators.random_forests import SklearnForest
@@ -99,7 +99,7 @@ def test_permutation_loss_matches_predicting_on_shuffled_columns(n_classes):
     y = np.digitize(y, [-0.5, 0.5]) if n_classes else (y - y.mean()) / y.std()
     prototype = RandomForestClassifier(40) if n_classes else ExtraTreesRegressor(40, bootstrap=True, max_depth=8)
     learner = SklearnForest(prototype, is_ours=False)
-    fit = Fit(X, Target(y, n_classes), np.zeros(4), Settings(importance="raw_permutation"), 1, None)
+    fit = Fit(X, read_target(y, len(y))[0], np.zeros(4), Settings(importance="raw_permutation"), 1, None)
     model, expected = learner.fitted(fit), np.zeros(4)
     for tree, bag in zip(model.estimators_, model.estimators_samples_, strict=True):
         rows = np.setdiff1d(np.arange(1500), bag)

@@ -122,7 +122,7 @@ def test_trees_match_a_naive_forest(importance, n_rows):
     table, threads = make_table(n_rows), Threads(2)
     packed = pack_table(table, CPU, threads, 0)
     settings = Settings(importance=importance, n_estimators=5, max_depth=4)
-    forest = FastForest(LocalPool(packed, CPU, threads), settings, 6, 2, n_rows)
+    forest = FastForest(LocalPool(packed, CPU, threads), settings, 6, table.target.layout, n_rows)
     shifts = np.r_[np.zeros(6), 1, 5, 63, 64, 65, forest.max_shift].astype(np.int32)
     columns = Columns(np.tile(np.arange(6, dtype=np.int32), 2), shifts)
     shape, y = forest.shape(columns), table.target.values
@@ -167,7 +167,7 @@ def test_evidence_is_close_to_minus_log_p_of_the_usual_tests():
         np.where(rng.random(4000) < 0.1, 2 * rng.integers(4, size=4000) + y, rng.integers(8, size=4000))
     )
     packed = pack_table(read_table(X, y), CPU, Threads(1), 0)
-    effects = main_effects(jobs.tally(packed, Columns.real(np.arange(3)), jobs.View()), 2)
+    effects = main_effects(jobs.tally(packed, Columns.real(np.arange(3)), jobs.View()), packed.target.layout)
     flag, level = (stats.chi2_contingency(pd.crosstab(X[c], y), correction=False).pvalue for c in ("flag", "level"))
     assert effects.combined[0] == pytest.approx(-np.log(flag), rel=0.01)
     assert effects.combined[2] == pytest.approx(-np.log(level / 0.5), rel=0.02)

@@ -11,7 +11,7 @@ from gpu_examples import messy, numbers
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from gpuboruta import R2VIM, Boruta, InputError
-from gpuboruta.data.target import read_target
+from gpuboruta.data.read_target import read_target
 from gpuboruta.forests.base import Z_SCORE, Settings
 from gpuboruta.forests.estimators import random_forests
 from gpuboruta.forests.estimators.dense import Fit

@@ -45,11 +45,11 @@ def kernel_outputs(device, n_rows, block, exploring):
     packed, rng, xp = packed_on(device, *messy("regression", n_rows)), np.random.default_rng(2), device.xp
     sources = device.put(rng.integers(10, size=(2, 20), dtype=np.int32))
     shifts = device.put(rng.integers(bits.max_shift(n_rows) + 1, size=(2, 20), dtype=np.int32))
-    aim, counts = packed.aim(None), device.put(np.array([3, 150, 20, 7, 1], np.int32))
-    shared = packed.cuts, sources, shifts, device.put(np.array([5, 2**31 - 1])), aim.questions, packed.rows(0)
+    outputs, counts = packed.outputs(None, ()), device.put(np.array([3, 150, 20, 7, 1], np.int32))
+    shared = packed.cuts, sources, shifts, device.put(np.array([5, 2**31 - 1])), packed.questions(None), packed.rows(0)
     sums, best = xp.zeros((2, N_CUTS, 20), np.int64), xp.zeros((2, 20), np.int64)
     trees, losses = xp.full((2, 4, 64, N_FIELDS), -1, np.int32), xp.zeros((2, 4, 64), np.int64)
-    packed.kernels.sum_above(packed.cuts, sources[0], shifts[0], aim.outputs.planes, aim.outputs.places, sums)
+    packed.kernels.sum_above(packed.cuts, sources[0], shifts[0], outputs.planes, outputs.places, sums)
     packed.kernels.grow(
         *shared, device.put(bits.BY_RANK), packed.unordered, counts, 9, block, 4, exploring, trees, best
     )

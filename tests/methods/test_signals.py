@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 from gpuboruta import Boruta, InputError
-from gpuboruta.data.target import read_target
+from gpuboruta.data.read_target import read_target
 
 N = 2000
 

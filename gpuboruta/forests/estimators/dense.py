@@ -75,7 +75,7 @@ def count_bytes(n_rows: int, n_columns: int) -> int:
 
 
 def densify(table: Table, learner: Learner, device: Device, rng: np.random.Generator) -> Dense:
-    xp, order = device.xp, rng.permutation(table.n_rows)
+    xp, order = device.xp, table.design.random_order(rng)
     shuffled, restore = table.take(order), xp.asarray(np.argsort(order))
     shuffled = replace(shuffled, rows=device.put(shuffled.rows))  # Once, not for each piece.
     # Subsets of rare levels fit noise so well that one such shadow would outscore every real column.
@@ -119,7 +119,7 @@ def _order_levels(X: Array, categories: np.ndarray, target: Target) -> None:
     if len(categories) == 0:
         return
     xp = device_of(X).xp
-    y = xp.asarray(target.values if target.n_classes else target.ranks, dtype=np.float64)
+    y = xp.asarray(target.ordinal, dtype=np.float64)
     for j in categories.tolist():
         missing = xp.isnan(X[:, j])
         levels = xp.where(missing, 0, X[:, j] + 1).astype(np.int64)
@@ -132,7 +132,7 @@ def fit_round(dense: Dense, round_: Round, settings: Settings) -> np.ndarray:
     width, learner = len(round_.columns.sources), dense.learner
     order = np.random.default_rng(round_.seed).permutation(width) if learner.shuffles_columns else np.arange(width)
     columns = round_.columns.take(order)
-    held = None if round_.held_half is None else dense.shuffled_rows % 2 == round_.held_half
+    held = None if round_.held_half is None else dense.target.design.half(round_.held_half, dense.shuffled_rows)
     with dense.device.active():
         X = build_matrix(dense.values, columns, dense.device.put(dense.shuffled_rows))
         target = dense.target.shuffled(round_.target_seed)

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from gpuboruta.data.target import Target
+from gpuboruta.data.target import ClassTarget, Target
 from gpuboruta.errors import InputError
 from gpuboruta.forests.estimators.dense import Fit, Learner
 from gpuboruta.runtime.device import Array
@@ -65,7 +65,7 @@ class Estimator(Learner):
 
     def labels(self, target: Target) -> Array:
         """The user's own labels where scikit-learn takes them, so that a `class_weight` keyed on them works."""
-        if target.labels is None:
+        if not isinstance(target, ClassTarget):
             return target.values
         usable = all(isinstance(label, str | int) for label in target.labels.tolist())
         return np.array(target.labels.tolist())[target.values] if usable else target.values

@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuboruta.data.target import Target
-from gpuboruta.data.weights import sample_rows
+from gpuboruta.data.target import ClassTarget, Target
 from gpuboruta.errors import DeviceError, InputError
 from gpuboruta.forests.base import GINI, PERMUTATIONS, default_trees
 from gpuboruta.forests.estimators.dense import Fit
@@ -48,7 +47,7 @@ class _RandomForest(Estimator):
             "min_samples_split": 2 if fit.target.n_classes else 6,
         }
         parameters = (ours if self._is_ours else {}) | super().parameters(fit, current)
-        if isinstance(by_label := current.get("class_weight"), dict) and fit.target.labels is not None:
+        if isinstance(by_label := current.get("class_weight"), dict) and isinstance(fit.target, ClassTarget):
             present = fit.target.labels[np.unique(fit.target.values)].tolist()
             parameters["class_weight"] = {k: by_label.get(label, 1.0) for k, label in enumerate(present)}
         return parameters
@@ -58,7 +57,7 @@ class _RandomForest(Estimator):
             return super().measure(self.trainable(fit))
         held, n_rows = fit.held, len(fit.X)
         if held is None and not self.has_bags():
-            held = np.random.default_rng([fit.seed, 1]).permutation(n_rows) % 3 == 1
+            held = fit.target.design.hold_out(np.random.default_rng([fit.seed, 1]), one_in=3)
         training = self.trainable(fit if held is None else _take(fit, np.flatnonzero(~held)))
         model, seen = self.fitted(training), training.target.values
         if held is None:
@@ -126,7 +125,7 @@ class CumlForest(_RandomForest):
         n_rows, width = fit.X.shape
         most = MAX_CUML_CELLS // width  # Its quantile step counts cells in 32 bits.
         if fit.target.weights is not None or n_rows > most:  # Only its newest releases take weights.
-            fit = _take(fit, np.sort(sample_rows(fit.target, np.random.default_rng(fit.seed))[:most]))
+            fit = _take(fit, np.sort(fit.target.sample_rows(np.random.default_rng(fit.seed))[:most]))
         return fit
 
     def fit_options(self, fit: Fit) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpuboruta.data.outputs import OutputLayout
 from gpuboruta.forests.fast.layout import N_CUTS
 from gpuboruta.runtime.device import Array, device_of
 
@@ -32,7 +33,7 @@ class Tally(NamedTuple):
     excess: Array
     """(n_outputs, N_CUTS, k): the sum of each standardised output over the rows above each cut.
 
-    The outputs are the target's (see `targets.py`), then the residual if there is one."""
+    The outputs are the target's (see `data/outputs.py`), then the residual if there is one."""
     third: Array
     """(n_outputs,): the sum of each standardised output's cubes."""
     unordered: Array
@@ -48,7 +49,7 @@ class Effects(NamedTuple):
     trend: Array
 
 
-def main_effects(tally: Tally, n_classes: int) -> Effects:
+def main_effects(tally: Tally, layout: OutputLayout) -> Effects:
     """Test each column's bins against the target, and with an equal share against the residual if there is one."""
     xp = device_of(tally.sizes).xp
     n_rows, skew = tally.sizes[0, :1].astype(np.float64), tally.third / 3
@@ -71,9 +72,9 @@ def main_effects(tally: Tally, n_classes: int) -> Effects:
     slope = tally.excess.sum(axis=1) - (N_CUTS - mean) * missing * excess[:, -1]
     trends = _chi_square(slope, variance, lean, skew[:, None], n_rows)
 
-    n_own = {0: 2, 2: 1}.get(n_classes, n_classes)
+    n_own = layout.n_outputs
     versions = [slice(n_own), slice(n_own, None)][: 1 + (len(excess) > n_own)]
-    effects = [_combine(trends[v], best[v], all_bins[v], n_gaps, unordered, n_classes > 2) for v in versions]
+    effects = [_combine(trends[v], best[v], all_bins[v], n_gaps, unordered, layout.exclusive) for v in versions]
     return Effects(mix(*((1 / len(effects), part.combined) for part in effects)), effects[0].trend)
 
 

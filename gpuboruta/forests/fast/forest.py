@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from gpuboruta.data.outputs import LEVEL_BITS, OutputLayout
 from gpuboruta.forests.base import (
     EVIDENCE,
     GINI,
@@ -39,13 +40,13 @@ _STRONG = 4
 class FastForest:
     """Importances from a packed table that a pool holds, whole or in shards of rows."""
 
-    def __init__(self, pool: Pool, settings: Settings, n_columns: int, n_classes: int, n_rows: int) -> None:
+    def __init__(self, pool: Pool, settings: Settings, n_columns: int, layout: OutputLayout, n_rows: int) -> None:
         """`n_rows` is that of the smallest shard."""
         self.settings = settings
         self.n_columns = n_columns
         self.max_shift = bits.max_shift(n_rows)
         self._pool = pool
-        self._n_classes = n_classes
+        self._layout = layout
         self._n_rows = n_rows
         self._memo = Memo()
         # A card is a few hundred cores' worth, and wants its work in as few launches as possible.
@@ -121,7 +122,7 @@ class FastForest:
         effects = self._effects(everything, view)
         trend = np.round(to_host(effects.trend), 3)
         strong = np.flatnonzero(trend > np.log(self.n_columns) + _STRONG)
-        if self._n_classes > 2 or len(strong) == 0:
+        if not self._layout.has_score or len(strong) == 0:
             return view, effects.combined
         strongest = strong[np.argsort(-trend[strong], kind="stable")]
         view = view._replace(adjusted_for=tuple(strongest[: min(_MAX_ADJUSTED, self._n_rows // 8)].tolist()))
@@ -129,7 +130,7 @@ class FastForest:
 
     def _effects(self, columns: Columns, view: View) -> Effects:
         pool, count = self._pool, len(columns.sources)
-        in_cache = pool.device.tile // (N_CUTS * max(self._n_classes - 1, 1))
+        in_cache = pool.device.tile // (N_CUTS * max(self._layout.n_outputs - 1, 1))
         size = self._job_size(count, self._column_words(), in_cache)
         work = [(columns.take(span), view) for span in spans(count, size)]
         if pool.n_shards == 1:
@@ -138,7 +139,7 @@ class FastForest:
             shards = range(pool.n_shards)
             tallies = pool.map(jobs.tally, [job for job in work for _ in shards], [*shards] * len(work))
             totals = (Tally(*map(sum, zip(*tallies[s], strict=True))) for s in spans(len(tallies), pool.n_shards))
-            parts = [main_effects(total, self._n_classes) for total in totals]
+            parts = [main_effects(total, self._layout) for total in totals]
         return Effects(*map(pool.device.xp.concatenate, zip(*parts, strict=True)))
 
     def _grow(self, columns: Columns, seeds: np.ndarray, shape: Shape, view: View) -> Array:
@@ -170,5 +171,5 @@ class FastForest:
         return self._count_tries(shape) * (shape.block + 12) * (4 if shape.importance in PERMUTATIONS else 2)
 
     def _column_words(self) -> int:
-        n_planes = {0: 12, 2: 5}.get(self._n_classes, self._n_classes)
+        n_planes = self._layout.n_planes + LEVEL_BITS * self._layout.has_score
         return N_CUTS * n_planes * (bits.count_words(self._n_rows) // 2 + 12)

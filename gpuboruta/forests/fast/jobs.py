@@ -54,7 +54,7 @@ def tally(packed: Packed, columns: Columns, view: View) -> Tally:
 
 
 def judge(packed: Packed, columns: Columns, view: View) -> Effects:
-    return main_effects(tally(packed, columns, view), packed.target.n_classes)
+    return main_effects(tally(packed, columns, view), packed.target.layout)
 
 
 def grow(packed: Packed, columns: Columns, seeds: np.ndarray, span: slice, shape: Shape, view: View) -> Array:
@@ -71,7 +71,7 @@ def grow(packed: Packed, columns: Columns, seeds: np.ndarray, span: slice, shape
     block = min(shape.block, bits.count_words(packed.n_rows))
     held = packed.rows(view.held_half)
     rows = held if view.held_half is None else packed.rows(1 - view.held_half)
-    shared = packed.cuts, *map(device.put, (*columns, seeds)), packed.aim(view.target_seed).questions, rows
+    shared = packed.cuts, *map(device.put, (*columns, seeds)), packed.questions(view.target_seed), rows
     trees = xp.full((n_rounds, n_trees, n_nodes, N_FIELDS), -1, np.int32)
     best = xp.zeros((1, n_rounds, width), np.int64)
     exploring = int(shape.importance == EVIDENCE)

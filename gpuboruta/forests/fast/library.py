@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 
 from gpuboruta.data.table import Table
-from gpuboruta.data.weights import sample_rows
 from gpuboruta.errors import InputError
 from gpuboruta.forests.base import EVIDENCE, GINI, PERMUTATIONS, Forest, Settings, draw_seed
 from gpuboruta.forests.fast import packed, selfcheck
@@ -36,10 +35,10 @@ class FastLibrary:
     def prepare(
         self, table: Table, device: Device, threads: Threads, rng: np.random.Generator, runs_on: Device
     ) -> packed.Packed:
-        table = table.take(sample_rows(table.target, rng))
+        table = table.sample(rng)
         return packed.pack_table(table, device, threads, draw_seed(rng))
 
     def open(self, pool: Pool, settings: Settings, extent: Extent) -> Forest:
         if (settings.max_depth or 0) > MAX_DEPTH:
             raise InputError(f"max_depth can be at most {MAX_DEPTH} for the fast forest.")
-        return FastForest(pool, settings, extent.n_columns, extent.n_classes, extent.n_rows)
+        return FastForest(pool, settings, extent.n_columns, extent.layout, extent.n_rows)

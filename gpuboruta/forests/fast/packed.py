@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from gpuboruta.data.outputs import EncodedTarget, Outputs, as_outputs
 from gpuboruta.data.table import Table
 from gpuboruta.data.target import Target
 from gpuboruta.forests.fast import bits
 from gpuboruta.forests.fast.layout import N_CUTS
-from gpuboruta.forests.fast.targets import Aim, Outputs, as_outputs, take_aim
 from gpuboruta.runtime.device import CPU, Array, Device
 from gpuboruta.runtime.memo import Memo
 from gpuboruta.runtime.pool import Threads, spans
@@ -57,28 +57,35 @@ class Packed:
         every = self._memo.get("rows", None, lambda: bits.pack(self.device.xp.ones(self.n_rows, bool)))
         return every if half is None else every & np.uint64(0x5555555555555555 << half)
 
-    def aim(self, target_seed: int | None) -> Aim:
-        return self._memo.get(
-            "aim", target_seed, lambda: take_aim(self.target.shuffled(target_seed), self.device, self.seed)
-        )
+    def encoded(self, target_seed: int | None) -> EncodedTarget:
+        return self._memo.get("encoded", target_seed, lambda: self.target.shuffled(target_seed).encode(self.seed))
+
+    def questions(self, target_seed: int | None) -> Array:
+        return self._memo.get("questions", target_seed, lambda: self.device.put(self.encoded(target_seed).questions))
 
     def outputs(self, target_seed: int | None, adjusted_for: tuple[int, ...]) -> Outputs:
         """The target's outputs, then what is left of it after a least-squares fit to these columns' bins."""
-        own, key = self.aim(target_seed).outputs, (target_seed, adjusted_for)
-        return self._memo.get("outputs", key, lambda: own.join(self._residual(*key))) if adjusted_for else own
+
+        def upload() -> Outputs:
+            outputs = self.encoded(target_seed).outputs
+            if adjusted_for:
+                outputs = outputs.join(self._residual(target_seed, adjusted_for))
+            return Outputs(*map(self.device.put, outputs))
+
+        return self._memo.get("outputs", (target_seed, adjusted_for), upload)
 
     def _residual(self, target_seed: int | None, columns: tuple[int, ...]) -> Outputs:
         xp = self.device.xp
-        score, index = self.aim(target_seed).score, xp.asarray(columns)
+        score, index = self.encoded(target_seed).score, xp.asarray(columns)
         assert score is not None
-        left = xp.empty(self.n_rows)
+        per_row, left = self.device.put(score.per_row()), xp.empty(self.n_rows)
         # Each stretch of rows gets a fit of its own, which bounds the memory and needs one pass.
         with _blas().limit(limits=1, user_api="blas"):
             for words in spans(bits.count_words(self.n_rows), _FIT_WORDS):
                 rows = slice(64 * words.start, min(64 * words.stop, self.n_rows))
                 above = bits.unpack(self.cuts[index, :, words])[:, :, : rows.stop - rows.start]
-                left[rows] = _least_squares(above, self.missing[index], score[rows], self.device)
-        return as_outputs(left[None, :])
+                left[rows] = _least_squares(above, self.missing[index], per_row[rows], self.device)
+        return as_outputs(CPU.put(left[None, :]))
 
 
 def _least_squares(above: Array, missing: Array, score: Array, device: Device) -> Array:

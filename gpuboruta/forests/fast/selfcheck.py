@@ -30,7 +30,9 @@ def checksum(device: Device) -> int:
     with device.active():
         pool = LocalPool(pack_table(table, device, threads, 0), device, threads)
     for importance in (EVIDENCE, GINI, Z_SCORE):
-        forest = FastForest(pool, Settings(importance=importance, n_estimators=6, max_depth=4), 8, 2, 300)
+        forest = FastForest(
+            pool, Settings(importance=importance, n_estimators=6, max_depth=4), 8, table.target.layout, 300
+        )
         total = zlib.crc32(next(forest.importances([Round(columns, 1)])).tobytes(), total)
     return total
 
