@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from gpuboruta import __version__
 from gpuboruta.errors import DeviceError
-from gpuboruta.forests.estimators.random_forests import import_cuml
+from gpuboruta.forests.estimators.cuml_library import import_cuml
 from gpuboruta.forests.fast import selfcheck
 from gpuboruta.runtime.device import CPU, open_card
 from gpuboruta.runtime.pool import count_threads

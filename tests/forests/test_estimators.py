@@ -10,8 +10,8 @@ from sklearn.tree import DecisionTreeClassifier
 from gpuboruta import Boruta, InputError, adaboost_importance
 from gpuboruta.data.read_target import read_target
 from gpuboruta.forests.base import Settings
-from gpuboruta.forests.estimators.dense import Fit
-from gpuboruta.forests.estimators.random_forests import SklearnForest
+from gpuboruta.forests.estimators.library import RoundData
+from gpuboruta.forests.estimators.sklearn_library import SklearnLibrary
 
 RELEVANT = ["number", "level", "gap"]
 
@@ -98,9 +98,9 @@ def test_permutation_loss_matches_predicting_on_shuffled_columns(n_classes):
     X[rng.random(1500) < 0.2, 1] = np.nan
     y = np.digitize(y, [-0.5, 0.5]) if n_classes else (y - y.mean()) / y.std()
     prototype = RandomForestClassifier(40) if n_classes else ExtraTreesRegressor(40, bootstrap=True, max_depth=8)
-    learner = SklearnForest(prototype, is_ours=False)
-    fit = Fit(X, read_target(y, len(y))[0], np.zeros(4), Settings(importance="raw_permutation"), 1, None)
-    model, expected = learner.fitted(fit), np.zeros(4)
+    library = SklearnLibrary(prototype)
+    data = RoundData(X, read_target(y, len(y))[0], np.zeros(4), Settings(importance="raw_permutation"), 1)
+    model, expected = library.fit_model(data), np.zeros(4)
     for tree, bag in zip(model.estimators_, model.estimators_samples_, strict=True):
         rows = np.setdiff1d(np.arange(1500), bag)
         for j in range(4):
@@ -108,7 +108,7 @@ def test_permutation_loss_matches_predicting_on_shuffled_columns(n_classes):
             shuffled[:, j] = rng.permutation(shuffled[:, j])
             errors = [np.abs(tree.predict(part) - y[rows]) for part in (shuffled, X[rows])]
             expected[j] += np.subtract(*(np.mean(e > 0 if n_classes else e**2) for e in errors)) / 40
-    np.testing.assert_allclose(learner.measure(fit), expected, rtol=0.06, atol=0.006)
+    np.testing.assert_allclose(library.measure(data), expected, rtol=0.06, atol=0.006)
 
 
 def test_unusable_forests_are_named():

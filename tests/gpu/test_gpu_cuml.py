@@ -13,10 +13,11 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from gpuboruta import R2VIM, Boruta, InputError
 from gpuboruta.data.read_target import read_target
 from gpuboruta.forests.base import Z_SCORE, Settings
-from gpuboruta.forests.estimators import random_forests
-from gpuboruta.forests.estimators.dense import Fit
-from gpuboruta.forests.estimators.permutation import permutation_importance
-from gpuboruta.forests.estimators.random_forests import SklearnForest, read_treelite
+from gpuboruta.forests.estimators import cuml_library
+from gpuboruta.forests.estimators.cuml_library import read_treelite
+from gpuboruta.forests.estimators.library import RoundData
+from gpuboruta.forests.estimators.sklearn_library import SklearnLibrary
+from gpuboruta.forests.estimators.tree_losses import permutation_importance
 from gpuboruta.runtime.device import Device, is_installed, to_host
 
 TASKS = ("binary", "multiclass", "regression")
@@ -116,7 +117,7 @@ def test_constant_columns_are_left_out(fake):
 
 
 def test_too_many_cells_are_sampled(fake, monkeypatch):
-    monkeypatch.setattr(random_forests, "MAX_CUML_CELLS", 40 * 100)
+    monkeypatch.setattr(cuml_library, "MAX_CUML_CELLS", 40 * 100)
     boruta().fit(*numbers())
     assert [fit.X.shape for fit in fake.fits] == [(100, 40)] * 2
     assert not np.array_equal(fake.fits[0].y, fake.fits[1].y)
@@ -133,10 +134,10 @@ def test_a_class_that_sampling_drops_does_not_shift_the_others(fake):
 
 
 def test_the_number_of_candidates_survives_float32(fake):
-    learner, target = random_forests.CumlForest(None, True), read_target([0, 1], 2)[0]
+    library, target = cuml_library.CumlLibrary(), read_target([0, 1], 2)[0]
     for width in range(2, 5000):
-        fit = Fit(np.empty((2, width)), target, None, Settings(importance="gini"), 0, None)
-        share = learner.parameters(fit, {})["max_features"]
+        fit = RoundData(np.empty((2, width)), target, None, Settings(importance="gini"), 0)
+        share = library.parameters(fit, {})["max_features"]
         assert int(np.float32(share) * np.float32(width)) == int(width**0.5)
 
 
@@ -194,8 +195,8 @@ def test_trees_read_from_treelite_predict_as_it_does(task, comparison):
 def test_permutation_importance_is_the_same_on_a_card(cupy, task):
     model, X, y = small_forest(task)
     target = read_target(y, len(y))[0]
-    trees = [(tree, np.arange(i, 300, 3)) for i, tree in enumerate(SklearnForest(model, False).trees(model))]
-    fits = (Fit(device.put(X), target, None, Settings(importance=Z_SCORE), 0, None) for device in (Device(0), Device()))
+    trees = [(tree, np.arange(i, 300, 3)) for i, tree in enumerate(SklearnLibrary(model).trees(model))]
+    fits = (RoundData(device.put(X), target, None, Settings(importance=Z_SCORE), 0) for device in (Device(0), Device()))
     on_card, on_cpu = (to_host(permutation_importance(fit, target.values, trees)) for fit in fits)
     assert on_cpu[:2].min() > 0
     np.testing.assert_allclose(on_card, on_cpu, rtol=1e-4)

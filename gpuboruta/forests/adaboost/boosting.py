@@ -10,7 +10,7 @@ from gpuboruta.errors import InputError
 from gpuboruta.forests.adaboost.growing import Control
 from gpuboruta.forests.adaboost.routing import TIE
 from gpuboruta.forests.adaboost.splits import Sample
-from gpuboruta.forests.adaboost.tree import Tree, TreeGrower
+from gpuboruta.forests.adaboost.tree import PrunedTree, TreeGrower
 
 COEFLEARN = ("Breiman", "Freund", "Zhu")
 MAX_DEPTH = 30
@@ -193,7 +193,7 @@ def _starting_weights(sample_weight: np.ndarray | None, n_samples: int) -> np.nd
 
 def _grow_on_bootstrap(
     grower: TreeGrower, labels: np.ndarray, weights: np.ndarray, n_drawn: int, rng: np.random.Generator
-) -> Tree:
+) -> PrunedTree:
     """Draw samples by `weights` until the tree has a split, or give up and return the last tree."""
     for _ in range(MAX_DRAWS):
         counts = rng.multinomial(n_drawn, weights).astype(np.float64)

@@ -9,7 +9,7 @@ from gpuboruta.forests.adaboost.pruning import prune
 from gpuboruta.forests.adaboost.splits import Sample
 
 
-class Tree(NamedTuple):
+class PrunedTree(NamedTuple):
     """A pruned tree."""
 
     nodes: Nodes  # only splits that survived pruning have a `left_child`
@@ -32,7 +32,7 @@ class TreeGrower:
             self._sorted_rows[j] = np.argsort(column)
         self._order = np.empty_like(self._sorted_rows)
 
-    def grow(self, sample: Sample) -> Tree:
+    def grow(self, sample: Sample) -> PrunedTree:
         """Grow and prune a tree on `sample`."""
         n_features, n_samples = self._values.shape
         nodes = allocate_nodes(int(np.count_nonzero(sample.counts)), n_samples, self._control)
@@ -53,4 +53,4 @@ class TreeGrower:
         heir = prune(nodes.left_child[:n_nodes], nodes.risk, self._control.cp * nodes.risk[0])
         splits = np.flatnonzero(nodes.left_child[:n_nodes])
         gains = np.bincount(nodes.earners[splits].ravel(), nodes.earnings[splits].ravel(), n_features)
-        return Tree(nodes, nodes.label[heir[last_node]], gains)
+        return PrunedTree(nodes, nodes.label[heir[last_node]], gains)

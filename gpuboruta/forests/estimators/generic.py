@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import importlib
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -11,61 +13,95 @@ from sklearn.utils.validation import has_fit_parameter
 
 from gpuboruta.data.target import ClassTarget, Target
 from gpuboruta.errors import InputError
-from gpuboruta.forests.estimators.dense import Fit, Learner
-from gpuboruta.runtime.device import Array
+from gpuboruta.forests.estimators.library import DenseLibrary, RoundData
+from gpuboruta.runtime.device import Array, is_installed
+
+Parameters = dict[str, object]
 
 
-class Estimator(Learner):
-    """Fits a fresh clone each round, with a new integer seed. The user's own object is never touched."""
+class EstimatorLibrary(DenseLibrary):
+    """Fits a fresh clone each round, with a new integer seed. The user's own object is never touched.
 
-    def __init__(self, prototype: Any) -> None:
-        self.prototype = prototype
-        self.takes_missing = isinstance(prototype, BaseEstimator) and get_tags(prototype).input_tags.allow_nan
+    Subclasses serve one package each. They also take `estimator=None`, and then make that package's model.
+    """
 
-    def measure(self, fit: Fit) -> Array:
-        model = self.fitted(fit)
-        importances = getattr(model, "feature_importances_", None)
+    package = ""
+    """The module that holds the package's models."""
+    model_prefix = ""
+    """Their names, less "Classifier" or "Regressor"."""
+
+    def __init__(self, estimator: Any = None, n_threads: int | None = None, shuffles_columns: bool = True) -> None:
+        super().__init__(n_threads, shuffles_columns)
+        self.estimator = estimator
+        self.name = self.package.partition(".")[0] if estimator is None else type(estimator).__name__
+        self.task = _task_of(estimator)
+
+    def takes_missing(self) -> bool:
+        return isinstance(self.estimator, BaseEstimator) and get_tags(self.estimator).input_tags.allow_nan
+
+    def measure(self, data: RoundData) -> Array:
+        importances = getattr(self.fit_model(data), "feature_importances_", None)
         if importances is None:
-            raise InputError(f"{type(model).__name__} has no feature_importances_, so it cannot be a forest.")
+            raise InputError(f"{self.name} has no feature_importances_, so it cannot be a forest.")
         return importances
 
-    def fitted(self, fit: Fit) -> Any:
-        model = clone(self.prototype, safe=False)
+    def fit_model(self, data: RoundData) -> Any:
+        model = self.new_model(data.target)
         if hasattr(model, "set_params"):
-            model.set_params(**self.parameters(fit, model.get_params()))
-        options = self.fit_options(fit)
+            model.set_params(**self.parameters(data, model.get_params()))
+        options = self.fit_options(data)
         if "sample_weight" in options and not has_fit_parameter(model, "sample_weight"):
-            raise InputError(f"{type(model).__name__} takes no sample weights. Use forest='fast' for weights.")
+            raise InputError(f"{self.name} takes no sample weights. Use forest='fast' for weights.")
         try:
-            model.fit(fit.X, self.labels(fit.target), **options)
+            model.fit(data.X, self.labels(data.target), **options)
         except MemoryError:
             raise
         except Exception as error:
-            raise InputError(f"{type(model).__name__} cannot be fitted to this table: {error}") from error
+            raise InputError(f"{self.name} cannot be fitted to this table: {error}") from error
         return model
 
-    def parameters(self, fit: Fit, current: dict[str, Any]) -> dict[str, Any]:
-        """The parameters to set for this round, given those that the estimator has."""
-        settings = fit.settings
-        asked = {
-            "n_estimators": settings.n_estimators,
-            "max_depth": settings.max_depth,
-            "max_features": settings.max_features,
-        }
-        parameters = {name: value for name, value in asked.items() if value is not None}
+    def new_model(self, target: Target) -> Any:
+        if self.estimator is not None:
+            return clone(self.estimator, safe=False)
+        role = "Classifier" if isinstance(target, ClassTarget) else "Regressor"
+        return getattr(self.import_package(), self.model_prefix + role)()
+
+    def import_package(self) -> ModuleType:
+        if not is_installed(root := self.package.partition(".")[0]):
+            raise InputError(f"This forest needs {root}, which is not installed. Run: pip install {root}")
+        return importlib.import_module(self.package)
+
+    def parameters(self, data: RoundData, current: Parameters) -> Parameters:
+        """The parameters to set for this round, given those that the model has."""
+        parameters = self.sizes(data)
         if unknown := [name for name in parameters if name not in current]:
-            raise InputError(f"{type(self.prototype).__name__} has no parameter {unknown[0]}.")
-        parameters |= {name: fit.seed for name in current if name.rpartition("__")[2] == "random_state"}
+            raise InputError(f"{self.name} has no parameter {unknown[0]}.")
+        parameters |= {name: data.seed for name in current if name.rpartition("__")[2] == "random_state"}
         if "n_jobs" in current and self.n_threads:
             parameters["n_jobs"] = self.n_threads
         return parameters
 
-    def fit_options(self, fit: Fit) -> dict[str, Any]:
-        return {} if fit.target.weights is None else {"sample_weight": fit.target.weights}
+    def sizes(self, data: RoundData) -> Parameters:
+        """The selector's options that shape the trees, where they were given."""
+        settings = data.settings
+        asked = {"n_estimators": data.n_trees, "max_depth": settings.max_depth, "max_features": settings.max_features}
+        return {name: value for name, value in asked.items() if value is not None}
 
-    def labels(self, target: Target) -> Array:
+    def fit_options(self, data: RoundData) -> Parameters:
+        return {} if data.target.weights is None else {"sample_weight": data.target.weights}
+
+    def labels(self, target: Target) -> np.ndarray:
         """The user's own labels where scikit-learn takes them, so that a `class_weight` keyed on them works."""
         if not isinstance(target, ClassTarget):
             return target.values
-        usable = all(isinstance(label, str | int) for label in target.labels.tolist())
-        return np.array(target.labels.tolist())[target.values] if usable else target.values
+        labels = target.labels.tolist()
+        usable = all(isinstance(label, str | int) for label in labels)
+        return np.array(labels)[target.values] if usable else target.values
+
+
+def _task_of(estimator: object) -> str:
+    """By the names of its ancestors, since cuML has mixins of its own."""
+    ancestors = {cls.__name__ for cls in type(estimator).__mro__}
+    if "ClassifierMixin" in ancestors:
+        return "classification"
+    return "regression" if "RegressorMixin" in ancestors else "auto"
