@@ -8,16 +8,19 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from gpuboruta.runtime import sorting
 from gpuboruta.runtime.device import Array, device_of
 from gpuboruta.stats.shadows import Columns
 
 EVIDENCE, GINI, Z_SCORE, RAW_PERMUTATION = "evidence", "gini", "permutation", "raw_permutation"
+SHAP = "shap"
 PERMUTATIONS = (Z_SCORE, RAW_PERMUTATION)
 IMPORTANCE_NAMES = {
     EVIDENCE: "evidence",
     GINI: "impurity gain",
     Z_SCORE: "permutation Z-score",
     RAW_PERMUTATION: "permutation loss",
+    SHAP: "mean absolute SHAP value",
 }
 
 
@@ -99,7 +102,7 @@ def loss_moments(columns: Array, trees: Array, losses: Array, n_columns: int) ->
     """Shape (2, n_columns): the sum over trees of each column's loss in that tree, and of its square."""
     xp = device_of(columns).xp
     keys = (columns.astype(np.int64) << 32) | trees
-    order = xp.argsort(keys)
+    order = sorting.argsort(keys)
     keys, per_tree = sum_by(keys[order], losses[order])
     wide = per_tree.astype(np.float64)  # Squared by a product, since a card's pow is not exact.
     columns, total, squares = sum_by(keys >> 32, per_tree, (wide * wide / 256).astype(np.int64))

@@ -8,6 +8,7 @@ import numpy as np
 
 from gpuboruta.data.table import Table
 from gpuboruta.data.target import Target
+from gpuboruta.runtime import sorting
 from gpuboruta.runtime.device import Array, Device, device_of
 
 _TREE_RESOLUTION = 1e-7
@@ -61,7 +62,7 @@ def _to_float32(block: Array, takes_missing: bool) -> Array:
     Missing values then rank above all others, where one split can set them apart.
     """
     xp, n_rows = device_of(block).xp, block.shape[1]
-    ordered = xp.sort(block, axis=1)
+    ordered = sorting.sort(block)
     with np.errstate(over="ignore", invalid="ignore"):
         narrowed = ordered.astype(np.float32)
         n_steps = (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1)
@@ -91,5 +92,5 @@ def order_levels(X: Array, categories: np.ndarray, target: Target) -> None:
         missing = xp.isnan(X[:, j])
         levels = xp.where(missing, 0, X[:, j] + 1).astype(np.int64)
         means = xp.bincount(levels, y) / xp.maximum(xp.bincount(levels), 1)
-        ranks = xp.argsort(xp.argsort(means))
+        ranks = sorting.argsort(sorting.argsort(means))
         X[:, j] = xp.where(missing, np.nan, ranks[levels])
