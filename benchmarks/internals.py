@@ -198,10 +198,10 @@ def cluster(cap):
 
     from distributed import Client, LocalCluster
 
-    from gpuboruta.cluster import workers
+    from gpuboruta.runtime import dask_pools
 
     X, y, *_ = problems.make("tall" if problems.suite() else "plain:200000:200", 0)
-    moved, run_jobs = [], workers.CopiedPool.map
+    moved, run_jobs = [], dask_pools.CopiedPool.map
 
     def weighed(pool, function, jobs, shards=None):
         results = run_jobs(pool, function, jobs, shards)
@@ -213,6 +213,6 @@ def cluster(cap):
         options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
         with LocalCluster(n_workers=count, silence_logs=40, **options) as local, Client(local) as client:
             moved.clear()
-            with mock.patch.object(workers.CopiedPool, "map", weighed):
+            with mock.patch.object(dask_pools.CopiedPool, "map", weighed):
                 n_rounds = _fit(X, y, client=client).n_iter_
             yield count, f"{seconds(lambda: _fit(X, y, client=client)):.2f} s", f"{sum(moved) / n_rounds / 1000:.1f}"

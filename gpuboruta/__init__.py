@@ -4,7 +4,7 @@ Names are imported on first use, so that the command starts without scikit-learn
 """
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from gpuboruta.errors import DeviceError, GpuBorutaError, InputError, TooLargeError
 
@@ -12,8 +12,11 @@ if TYPE_CHECKING:
     from gpuboruta.demo import make_demo
     from gpuboruta.report.saving import load_report
     from gpuboruta.selectors.adaboost import adaboost_importance
+    from gpuboruta.selectors.boruta import Boruta
     from gpuboruta.selectors.borutapy import BorutaPy
-    from gpuboruta.selectors.selectors import R2VIM, Boruta, PermutationTest, Vita
+    from gpuboruta.selectors.permutation_test import PermutationTest
+    from gpuboruta.selectors.r2vim import R2VIM
+    from gpuboruta.selectors.vita import Vita
 
 __version__ = "0.1.0"
 __all__ = [
@@ -31,15 +34,18 @@ __all__ = [
     "make_demo",
 ]
 _HOMES = {
-    **dict.fromkeys(("Boruta", "PermutationTest", "R2VIM", "Vita"), "selectors.selectors"),
+    "Boruta": "selectors.boruta",
     "BorutaPy": "selectors.borutapy",
+    "PermutationTest": "selectors.permutation_test",
+    "R2VIM": "selectors.r2vim",
+    "Vita": "selectors.vita",
     "adaboost_importance": "selectors.adaboost",
     "load_report": "report.saving",
     "make_demo": "demo",
 }
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'gpuboruta' has no attribute {name!r}")
     return getattr(importlib.import_module(f"gpuboruta.{_HOMES[name]}"), name)

@@ -2,72 +2,53 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import time
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from gpuboruta import __version__
-from gpuboruta.data.table import read_table
+from gpuboruta.data.table import Table, read_table
 from gpuboruta.errors import InputError
 from gpuboruta.forests.base import IMPORTANCE_NAMES, Settings
 from gpuboruta.forests.catalogue import find_library
-from gpuboruta.forests.interface import Extent, ForestLibrary
+from gpuboruta.forests.interface import ForestLibrary
 from gpuboruta.methods.base import Findings, Method
+from gpuboruta.methods.options import RandomState
 from gpuboruta.placement import Site, give_up_card
 from gpuboruta.report.text import METHOD_TITLES
-from gpuboruta.result import DECISIONS, Result
+from gpuboruta.result import Decision, Result
 from gpuboruta.runtime.device import Device
 from gpuboruta.runtime.pool import count_threads
-from gpuboruta.runtime.progress import Progress
+from gpuboruta.runtime.progress import progress_bar
 
+T = TypeVar("T")
 _UNRECORDED = ("client", "random_state", "verbose")
+_DECISION_LABELS = pd.Series([decision.label for decision in Decision]).array
+_NULL_COLUMNS = pd.Index(["min", "mean", "max"])
 
 
-def run(method: Method, X: Any, y: Any, sample_weight: Any = None) -> Result:
+def run(method: Method, X: object, y: object, sample_weight: object = None) -> Result:
     """Run a method on a table."""
     start = time.perf_counter()
     method.check()
-    seed, n_threads = draw_run_seed(method.random_state), count_threads(method.n_jobs)
-    kind = find_library(method.forest, _estimator_threads(method), method.shuffles_columns)
-    settings, task = _settings(method, kind), kind.task if method.task == "auto" else method.task
-    if method.client is None:
-        table = read_table(X, y, task, sample_weight, method.class_weight)
-        site = Site(kind, table, n_threads)
-    else:
-        from gpuboruta.cluster.site import ClusterSite
+    seed = draw_run_seed(method.random_state)
+    library = find_library(method.forest, _estimator_threads(method), method.shuffles_columns)
+    settings = _forest_settings(method, library)
+    site = _read_at_site(method, library, X, y, sample_weight)
+    findings, device = _select_on_best_device(method, site, settings, seed)
 
-        with method.client.as_current():
-            table = read_table(X, y, task, sample_weight, method.class_weight, partitioned=True)
-        site = ClusterSite(kind, table, n_threads, method.client)
-
-    def attempt(device: Device) -> Findings:
-        preparing, selecting = np.random.default_rng(seed).spawn(2)
-        progress = Progress(METHOD_TITLES[method.name], method.verbose)
-        with contextlib.closing(progress), site.open_pool(device, preparing) as (pool, n_rows):
-            forest = kind.open(pool, settings, Extent(n_rows, table.n_columns, table.target.layout))
-            return method.select(forest, selecting, progress.show)
-
-    device, findings = site.choose_device(method.device), None
-    try:
-        findings = attempt(device)
-    except MemoryError as error:
-        if not device.is_gpu:
-            raise
-        give_up_card(method.device, f"the table does not fit {device} ({error})")
-    if findings is None:
-        device = site.choose_device("cpu")
-        findings = attempt(device)
-
+    table = site.table
     names = table.names.rename("feature")
+    positions = _best_first(findings)
     return Result(
         method=method.name,
-        report=_report(findings, names),
-        history=pd.DataFrame(findings.history, _steps(findings.history), names, copy=False),
-        null_history=pd.DataFrame(findings.null_history, _steps(findings.null_history), ["min", "mean", "max"]),
+        report=_report(findings, names, positions),
+        positions=positions,
+        history=_by_round(findings.history, names),
+        null_history=_by_round(findings.null_history, _NULL_COLUMNS.copy()),
         null_name=findings.null_name,
         importance_name=IMPORTANCE_NAMES[settings.importance],
         task=table.target.task,
@@ -78,12 +59,12 @@ def run(method: Method, X: Any, y: Any, sample_weight: Any = None) -> Result:
         stop_reason=findings.stop_reason,
         seconds=time.perf_counter() - start,
         seed=seed,
-        settings=_record(method),
+        settings=_recorded_options(method),
         version=__version__,
     )
 
 
-def draw_run_seed(random_state: Any) -> int:
+def draw_run_seed(random_state: RandomState) -> int:
     """An integer that repeats the run."""
     if isinstance(random_state, np.random.RandomState):
         return int(random_state.randint(2**31 - 1))
@@ -92,37 +73,94 @@ def draw_run_seed(random_state: Any) -> int:
     return int(random_state)
 
 
-def _settings(method: Method, kind: ForestLibrary) -> Settings:
-    usable = [name for name in method.preferred_importances if name in kind.importances]
+def _read_at_site(method: Method, library: ForestLibrary, X: object, y: object, sample_weight: object) -> Site:
+    """The checked table, with the place where its forest will live: this process or a cluster."""
+    task = library.task if method.task == "auto" else method.task
+    n_threads = count_threads(method.n_jobs)
+
+    def read() -> Table:
+        return read_table(X, y, task, sample_weight, method.class_weight, partitioned=method.client is not None)
+
+    if method.client is None:
+        return Site(library, read(), n_threads)
+    from gpuboruta.cluster.site import ClusterSite
+
+    with method.client.as_current():
+        return ClusterSite(library, read(), n_threads, method.client)
+
+
+def _select_on_best_device(method: Method, site: Site, settings: Settings, seed: int) -> tuple[Findings, Device]:
+    """Under device="auto", a run that proves too large for the card starts again on the CPU."""
+
+    def select_on(device: Device) -> tuple[Findings, Device]:
+        preparing, selecting = np.random.default_rng(seed).spawn(2)
+        title = METHOD_TITLES[method.name]
+        with progress_bar(title, method.verbose) as show, site.prepare(device, settings, preparing) as workspace:
+            return method.select(workspace, selecting, show), device
+
+    device = site.choose_device(method.device)
+    try:
+        return select_on(device)
+    except MemoryError as error:
+        if not device.is_gpu:
+            raise
+        give_up_card(method.device, f"the table does not fit {device} ({error})")
+    return select_on(site.choose_device("cpu"))
+
+
+def _forest_settings(method: Method, library: ForestLibrary) -> Settings:
+    usable = [name for name in method.preferred_importances if name in library.importances]
     if method.importance not in ("auto", *usable):
         raise InputError(f"This forest cannot give importance={method.importance!r}; it offers {usable}.")
-    sizes = {"n_estimators": method.trees(), "max_depth": method.max_depth, "max_features": method.max_features}
-    # cuML reads NumPy integers as fractions.
-    plain: dict[str, Any] = {k: v.item() if isinstance(v, np.generic) else v for k, v in sizes.items()}
-    return Settings(importance=usable[0] if method.importance == "auto" else method.importance, **plain)
+    return Settings(
+        importance=usable[0] if method.importance == "auto" else method.importance,
+        n_estimators=_python_number(method.trees()),
+        max_depth=_python_number(method.max_depth),
+        max_features=_python_number(method.max_features),
+    )
+
+
+def _python_number(value: T) -> T:
+    """cuML reads NumPy integers as fractions."""
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def _estimator_threads(method: Method) -> int | None:
-    """Unless `n_jobs` is given, a user's estimator keeps its own, and a Dask job takes one thread."""
+    """Unless `n_jobs` is given, a Dask job takes one thread, and a user's estimator keeps its own."""
     if method.n_jobs is None and method.client is not None:
         return 1
-    return count_threads(method.n_jobs) if method.n_jobs is not None or isinstance(method.forest, str) else None
+    if method.n_jobs is None and not isinstance(method.forest, str):
+        return None
+    return count_threads(method.n_jobs)
 
 
-def _report(findings: Findings, names: pd.Index) -> pd.DataFrame:
-    order = np.lexsort((-findings.importance, -findings.decisions))
-    numbers = {"importance": findings.importance.astype(np.float64), **findings.statistics}
-    decisions = pd.Series(DECISIONS).array.take(1 - findings.decisions[order])
-    return pd.DataFrame({"decision": decisions, **{k: v[order] for k, v in numbers.items()}}, names[order])
+def _best_first(findings: Findings) -> np.ndarray:
+    """The columns by decision, then importance, then position. One integer key sorts far faster than three."""
+    n_columns = len(findings.importance)
+    decision_rank = Decision.CONFIRMED - findings.decisions.astype(np.int64)
+    importance_rank = np.unique(-findings.importance, return_inverse=True)[1]
+    keys = (decision_rank * n_columns + importance_rank) * n_columns + np.arange(n_columns)
+    return np.sort(keys) % n_columns
 
 
-def _steps(history: np.ndarray) -> pd.Index:
-    return pd.RangeIndex(1, len(history) + 1, name="round")
+def _report(findings: Findings, names: pd.Index, positions: np.ndarray) -> pd.DataFrame:
+    columns = {
+        "decision": _DECISION_LABELS.take(Decision.CONFIRMED - findings.decisions[positions]),
+        "importance": findings.importance[positions].astype(np.float64, copy=False),
+        **{title: values[positions] for title, values in findings.statistics.items()},
+    }
+    return pd.DataFrame(columns, names.take(positions), copy=False)
 
 
-def _record(method: Method) -> dict[str, Any]:
+def _by_round(values: np.ndarray, columns: pd.Index) -> pd.DataFrame:
+    rounds = pd.RangeIndex(1, len(values) + 1, name="round")
+    return pd.DataFrame(values, rounds, columns, copy=False)
+
+
+def _recorded_options(method: Method) -> dict[str, object]:
     """The options as plain data, so that a stored result needs no other library to open."""
-    values = {f.name: getattr(method, f.name) for f in dataclasses.fields(method) if f.name not in _UNRECORDED}
+    names = (field.name for field in dataclasses.fields(method))
+    options = {name: getattr(method, name) for name in names if name not in _UNRECORDED}
     if not isinstance(method.forest, str):
-        values["forest"] = " ".join(repr(method.forest).split())
-    return values
+        options["forest"] = " ".join(repr(method.forest).split())
+    return options

@@ -11,7 +11,8 @@ import numpy as np
 
 from gpuboruta.data.table import Table
 from gpuboruta.errors import DeviceError, TooLargeError
-from gpuboruta.forests.interface import ForestLibrary
+from gpuboruta.forests.base import Settings
+from gpuboruta.forests.interface import Extent, ForestLibrary, Workspace
 from gpuboruta.runtime.device import CPU, Device, is_installed, open_card
 from gpuboruta.runtime.pool import LocalPool, Pool, Threads
 
@@ -20,33 +21,40 @@ from gpuboruta.runtime.pool import LocalPool, Pool, Threads
 class Site:
     """This process, as the place where a run's forest lives."""
 
-    kind: ForestLibrary
+    library: ForestLibrary
     table: Table
     n_threads: int
 
     def choose_device(self, request: str) -> Device:
         table = self.table
-        return choose_device(request, self.kind, table.n_rows, table.n_columns, table.container.device)
+        return choose_device(request, self.library, table.n_rows, table.n_columns, table.container.device)
 
     @contextlib.contextmanager
-    def open_pool(self, device: Device, rng: np.random.Generator) -> Iterator[tuple[Pool, int]]:
+    def prepare(self, device: Device, settings: Settings, rng: np.random.Generator) -> Iterator[Workspace]:
+        """Prepare the table, and keep it until the block ends."""
+        with self._open_pool(device, rng) as (pool, n_rows):
+            extent = Extent(n_rows, self.table.n_columns, self.table.target.layout)
+            yield Workspace(self.table, self.library, pool, extent, settings)
+
+    @contextlib.contextmanager
+    def _open_pool(self, device: Device, rng: np.random.Generator) -> Iterator[tuple[Pool, int]]:
         """A pool that holds the prepared table, and the number of rows in its smallest shard."""
         with contextlib.closing(Threads(self.n_threads)) as threads:
             with device.active():
-                data = self.kind.prepare(self.table, device, threads, rng, runs_on=device)
-            shared = self.kind.shares_threads and not device.is_gpu
-            yield LocalPool(data, device, threads if shared else Threads(1)), len(data.target.values)
+                data = self.library.prepare(self.table, device, threads, rng, runs_on=device)
+            shared = self.library.shares_threads and not device.is_gpu
+            yield LocalPool(data, device, threads if shared else Threads(1)), data.target.n_rows
 
 
-def choose_device(request: str, kind: ForestLibrary, n_rows: int, n_columns: int, home: Device = CPU) -> Device:
+def choose_device(request: str, library: ForestLibrary, n_rows: int, n_columns: int, home: Device = CPU) -> Device:
     """`request` is "auto", "cpu", "cuda" or "cuda:N". `home` is where the user's table lives."""
-    needed = kind.count_bytes(n_rows, n_columns)
+    needed = library.count_bytes(n_rows, n_columns)
     if request != "cpu" and (request != "auto" or is_installed("cupy")):
         try:
             number = request.partition(":")[2]
             card = open_card(int(number) if number else home.index)
-            if request != "auto" or kind.prefers_gpu(card, 2**63 if home.is_gpu else n_rows * n_columns):
-                kind.check_card(card)
+            if request != "auto" or library.prefers_gpu(card, 2**63 if home.is_gpu else n_rows * n_columns):
+                library.check_card(card)
                 if problem := _lack_of_room(card, needed, n_rows, n_columns):
                     raise DeviceError(problem)
                 return card

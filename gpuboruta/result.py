@@ -3,11 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from enum import IntEnum
 
+import numpy as np
 import pandas as pd
 
-CONFIRMED, TENTATIVE, REJECTED = DECISIONS = ("confirmed", "tentative", "rejected")
+
+class Decision(IntEnum):
+    """What became of a column, best first. Methods keep arrays of the numbers; reports show the labels."""
+
+    CONFIRMED = 1
+    TENTATIVE = 0
+    REJECTED = -1
+
+    @property
+    def label(self) -> str:
+        return self.name.lower()
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +29,8 @@ class Result:
     """`"boruta"`, `"vita"`, `"r2vim"` or `"permutation"`."""
     report: pd.DataFrame
     """One row per input column, best first, indexed by name. It starts with `decision` and `importance`."""
+    positions: np.ndarray
+    """Where each row of the report stands among the input's columns."""
     history: pd.DataFrame
     """Importance of the real columns: a row per round or forest, columns in input order, NaN once dropped."""
     null_history: pd.DataFrame
@@ -40,6 +53,21 @@ class Result:
     seconds: float
     seed: int
     """The seed that repeats the run, also when none was given."""
-    settings: dict[str, Any]
+    settings: dict[str, object]
     """Every option of the method, as JSON values."""
     version: str
+
+    def has(self, decision: Decision) -> np.ndarray:
+        """A mask of the report's rows."""
+        return (self.report["decision"] == decision.label).to_numpy(bool)
+
+    def mask(self, decision: Decision) -> np.ndarray:
+        """A mask of the input's columns."""
+        mask = np.zeros(len(self.positions), bool)
+        mask[self.positions[self.has(decision)]] = True
+        return mask
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state)
+        if "positions" not in state:  # Pickles of format 1.
+            vars(self)["positions"] = self.history.columns.get_indexer(self.report.index)

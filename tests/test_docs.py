@@ -10,8 +10,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pytest
 
-from gpuboruta import make_demo
-from gpuboruta.selectors import selectors
+from gpuboruta import Boruta, make_demo
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -42,7 +41,8 @@ def test_command_examples(tmp_path):
 
 
 def test_docstring_example():
-    assert tuple(doctest.testmod(selectors)) == (0, 5)
+    example = doctest.DocTestParser().get_doctest(Boruta.__doc__, {}, "Boruta", None, 0)
+    assert tuple(doctest.DocTestRunner().run(example)) == (0, 5)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

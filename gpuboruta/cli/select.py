@@ -19,12 +19,12 @@ from gpuboruta.io.options import ReadOptions
 from gpuboruta.io.writing import check_writable_format, write_table
 from gpuboruta.methods.base import Method
 from gpuboruta.methods.boruta import BorutaMethod
-from gpuboruta.methods.permutation import PermutationMethod
+from gpuboruta.methods.permutation_test import PermutationMethod
 from gpuboruta.methods.r2vim import R2VIMMethod
 from gpuboruta.methods.vita import VitaMethod
 from gpuboruta.report.saving import check_report_format, save_report
 from gpuboruta.report.summary import summary_text
-from gpuboruta.result import CONFIRMED, Result
+from gpuboruta.result import Decision, Result
 from gpuboruta.runtime.device import is_installed
 from gpuboruta.runtime.pool import count_threads
 
@@ -94,7 +94,7 @@ def _connect(scheduler: str | None) -> Iterator[Any]:
         return
     if not is_installed("distributed"):
         raise InputError('--scheduler needs Dask. Run: pip install "dask[distributed]"')
-    from gpuboruta.cluster.workers import connect
+    from gpuboruta.runtime.dask_pools import connect
 
     with connect(scheduler) as client:
         yield client
@@ -110,7 +110,7 @@ def _publish(result: Result, reports: list[Path], quiet: bool) -> None:
 
 
 def _confirmed(result: Result) -> list[str]:
-    return result.report.index[result.report["decision"] == CONFIRMED].tolist()
+    return result.report.index[result.has(Decision.CONFIRMED)].tolist()
 
 
 def _reduce(table: pa.Table, result: Result, train: Loaded) -> pa.Table:

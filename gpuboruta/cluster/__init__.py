@@ -1,1 +1,1 @@
-"""Runs a forest's jobs on a Dask cluster. Imported only when a client is given."""
+"""Puts a table on a Dask cluster, whole or in shards. Imported only when a client is given."""

@@ -14,7 +14,6 @@ import numpy as np
 import pandas as pd
 from distributed import Client, Future
 
-from gpuboruta.cluster.workers import Resident
 from gpuboruta.data.columns import EXACT_INTEGERS
 from gpuboruta.data.containers import Container, wrap
 from gpuboruta.data.outputs import NORMAL
@@ -24,6 +23,7 @@ from gpuboruta.errors import InputError
 from gpuboruta.forests.base import draw_seed
 from gpuboruta.forests.fast.library import FastLibrary
 from gpuboruta.forests.fast.packed import pack_table
+from gpuboruta.runtime.dask_pools import Resident
 from gpuboruta.runtime.device import CPU, Array, Device
 from gpuboruta.runtime.pool import Threads
 
@@ -140,4 +140,4 @@ class _Shard(Container):
 def _pack(pieces: list[_Piece], plain: np.ndarray, rest: tuple[np.ndarray, Target, Device, int]) -> Resident:
     order, target, device, seed = rest
     packed = pack_table(Table(_Shard(pieces, plain), target, order), CPU, Threads(1), seed)
-    return Resident(packed, FastLibrary(), device)
+    return Resident(packed, device, FastLibrary().check_card)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
@@ -53,7 +53,7 @@ def to_arrow(column: pd.Series) -> pa.ChunkedArray:
     return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
 
 
-def encode(column: pa.ChunkedArray, name: Any) -> tuple[np.ndarray, int]:
+def encode(column: pa.ChunkedArray, name: Hashable) -> tuple[np.ndarray, int]:
     """The column's values as floats, and its number of levels: 0 if it is ordered, else the codes' range."""
     kind = column.type
     if pa.types.is_floating(kind):

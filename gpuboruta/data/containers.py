@@ -5,8 +5,9 @@ from __future__ import annotations
 import sys
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -16,11 +17,14 @@ from gpuboruta.data.columns import as_floats, encode, to_arrow
 from gpuboruta.errors import InputError
 from gpuboruta.runtime.device import CPU, Array, device_of, is_on_gpu
 
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array
+
 
 class Container(ABC):
     """A user's table."""
 
-    def __init__(self, data: Any, names: Sequence[Any] | pd.Index | None = None) -> None:
+    def __init__(self, data: Any, names: Sequence[Hashable] | pd.Index | None = None) -> None:
         self.data = data
         self.n_rows, self.n_columns = data.shape
         self.names = None if names is None else _unique_names(names)
@@ -30,7 +34,7 @@ class Container(ABC):
     def read(self, columns: slice) -> tuple[Array, np.ndarray]:
         """Floats of shape (n_rows, k) in either layout, and each column's number of levels (0 if ordered)."""
 
-    def select(self, positions: np.ndarray) -> Any:
+    def select(self, positions: np.ndarray) -> object:
         """These columns, in the container they came in."""
         with self.device.active():
             return self.data[:, self.device.put(positions)]
@@ -50,14 +54,14 @@ class _Dense(Container):
 
 
 class _Sparse(Container):
-    _by_column: Any = None
+    @cached_property
+    def _by_column(self) -> csc_array:
+        return self.data.tocsc()
 
     def read(self, columns: slice) -> tuple[Array, np.ndarray]:
-        if self._by_column is None:
-            self._by_column = self.data.tocsc()
         return _ordered(self._by_column[:, columns].toarray(order="F"))
 
-    def select(self, positions: np.ndarray) -> Any:
+    def select(self, positions: np.ndarray) -> object:
         sliceable = self.data if self.data.format in ("csr", "csc") else self.data.tocsr()
         return sliceable[:, positions].asformat(self.data.format)
 
@@ -82,7 +86,7 @@ class _Pandas(Container):
             values[j], n_levels[j] = encode(to_arrow(frame.iloc[:, j]), frame.columns[j])
         return values.T, n_levels
 
-    def select(self, positions: np.ndarray) -> Any:
+    def select(self, positions: np.ndarray) -> object:
         return self.data.iloc[:, positions]
 
 
@@ -99,7 +103,7 @@ class _Frame(Container):
         values, n_levels = zip(*map(encode, table.columns, names), strict=True)
         return np.stack(values).T, np.array(n_levels)
 
-    def select(self, positions: np.ndarray) -> Any:
+    def select(self, positions: np.ndarray) -> object:
         return self.data[:, positions.tolist()].to_native()
 
 
@@ -118,7 +122,7 @@ class Partitioned(Container):
     def read(self, columns: slice) -> tuple[Array, np.ndarray]:
         raise InputError("A Dask collection cannot be read in one process. Compute it first.")
 
-    def select(self, positions: np.ndarray) -> Any:
+    def select(self, positions: np.ndarray) -> object:
         return self.data[:, positions] if self.names is None else self.data.iloc[:, positions.tolist()]
 
 
@@ -164,9 +168,9 @@ def _ordered(block: Array) -> tuple[Array, np.ndarray]:
     return as_floats(block), np.zeros(block.shape[1], int)
 
 
-def _unique_names(names: Sequence[Any] | pd.Index) -> pd.Index:
-    index = names.to_flat_index() if isinstance(names, pd.Index) else pd.Index(names)
-    if not index.is_unique:
+def _unique_names(names: Sequence[Hashable] | pd.Index) -> pd.Index:
+    index = names.to_flat_index() if isinstance(names, pd.Index) else pd.Index(list(names))
+    if len(index.array.unique()) < len(index):  # Far faster than `is_unique` for text.
         repeated = index[index.duplicated()].unique().tolist()
         raise InputError(f"Column names must be unique, but these repeat: {repeated[:10]}.")
     return index

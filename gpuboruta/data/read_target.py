@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -13,6 +14,9 @@ from gpuboruta.data.rows import RowDesign
 from gpuboruta.data.target import ClassTarget, NumberTarget, Target
 from gpuboruta.errors import InputError
 from gpuboruta.runtime.device import to_host
+
+ClassWeight = dict[Hashable, float] | str | None
+"""A weight by label, or "balanced"."""
 
 FEW_CLASSES = 10
 MANY_CLASSES = 150
@@ -31,7 +35,7 @@ class _Distinct(NamedTuple):
 
 
 def read_target(
-    y: Any, n_rows: int, task: str = "auto", sample_weight: Any = None, class_weight: Any = None
+    y: object, n_rows: int, task: str = "auto", sample_weight: object = None, class_weight: ClassWeight = None
 ) -> tuple[Target, np.ndarray | None]:
     """Check the target and the weights.
 
@@ -161,7 +165,7 @@ def _as_series(values: Any, name: str, n_rows: int) -> pd.Series:
     return pd.Series(values, name=name, copy=False)
 
 
-def _is_flat_list(values: Any) -> bool:
+def _is_flat_list(values: object) -> bool:
     """NumPy would turn a list of words and NaN into words alone."""
     return isinstance(values, list | tuple) and len(values) > 0 and np.ndim(values[0]) == 0
 
@@ -173,16 +177,18 @@ def _as_numbers(column: pd.Series, what: str) -> np.ndarray:
         raise InputError(f"{what} must hold numbers: {error}.") from error
 
 
-def _read_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+def _read_weights(sample_weight: object, n_rows: int) -> np.ndarray:
     weights = _as_numbers(_as_series(sample_weight, "sample_weight", n_rows), "sample_weight")
     if not np.isfinite(weights).all() or weights.min() < 0:
         raise InputError("sample_weight must be finite, not missing and not negative.")
     return weights
 
 
-def _class_weights(column: pd.Series, class_weight: Any, weights: np.ndarray | None) -> np.ndarray:
+def _class_weights(
+    column: pd.Series, class_weight: dict[Hashable, float] | str, weights: np.ndarray | None
+) -> np.ndarray:
     codes, labels = pd.factorize(column)
-    if class_weight == "balanced":
+    if isinstance(class_weight, str):
         totals = np.bincount(codes, weights)
         return (totals.sum() / len(totals) / np.where(totals > 0, totals, np.inf))[codes]
     known = labels.tolist()

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from gpuboruta.data.categories import MAX_PLAIN_LEVELS, encode_by_target
 from gpuboruta.data.containers import Container, Partitioned, wrap
-from gpuboruta.data.read_target import read_target
+from gpuboruta.data.read_target import ClassWeight, read_target
 from gpuboruta.data.rows import RowDesign
 from gpuboruta.data.target import Target
 from gpuboruta.errors import InputError
@@ -44,8 +45,11 @@ class Table:
 
     @property
     def names(self) -> pd.Index:
-        names = self.container.names
-        return pd.Index([f"x{j}" for j in range(self.n_columns)]) if names is None else names
+        """The user's names, or x0, x1..."""
+        if self.container.names is not None:
+            return self.container.names
+        numbers = pa.array(np.arange(self.n_columns)).cast(pa.string())
+        return pd.Index(pc.binary_join_element_wise("x", numbers, "").to_pandas())
 
     def take(self, rows: np.ndarray) -> Table:
         """A view of these rows, in this order."""
@@ -85,7 +89,12 @@ class Table:
 
 
 def read_table(
-    X: Any, y: Any, task: str = "auto", sample_weight: Any = None, class_weight: Any = None, partitioned: bool = False
+    X: object,
+    y: object,
+    task: str = "auto",
+    sample_weight: object = None,
+    class_weight: ClassWeight = None,
+    partitioned: bool = False,
 ) -> Table:
     """Check a user's table, target and weights. No column is read yet.
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class Settings:
     n_estimators: int | Callable[[int], int] | None = None
     """A number, or a function of the number of real columns in a round."""
     max_depth: int | None = None
-    max_features: Any = None
+    max_features: int | float | str | None = None
 
     def trees(self, columns: Columns) -> int | None:
         rule = self.n_estimators

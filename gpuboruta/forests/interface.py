@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
@@ -59,3 +60,20 @@ class ForestLibrary(Protocol):
 
     def open(self, pool: Pool, settings: Settings, extent: Extent) -> Forest:
         """The forest over a pool that holds the prepared table."""
+
+
+@dataclass(frozen=True, eq=False)
+class Workspace:
+    """A table that was prepared once and stays in place for the whole run, however many analyses read it."""
+
+    table: Table
+    library: ForestLibrary
+    pool: Pool
+    """Holds the prepared table, and runs jobs on it."""
+    extent: Extent
+    settings: Settings
+    """The forest that the user asked for."""
+
+    def open_forest(self, settings: Settings | None = None) -> Forest:
+        """The run's forest, or one with other settings. Neither prepares the table again."""
+        return self.library.open(self.pool, settings or self.settings, self.extent)

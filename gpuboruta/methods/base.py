@@ -1,28 +1,29 @@
-"""What all methods share: their options, and the form of their findings."""
+"""What all methods share: the checks of their options, and the form of their findings."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Collection
 from numbers import Integral, Real
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from gpuboruta.errors import InputError
-from gpuboruta.forests.base import Forest
+from gpuboruta.forests.interface import Workspace
+from gpuboruta.methods.options import Options
+from gpuboruta.result import Decision
+from gpuboruta.runtime.progress import Show
 
-CONFIRMED, TENTATIVE, REJECTED = 1, 0, -1
-
-Show = Callable[[int, int, str], None]
-"""Takes the rounds done, their total and a note."""
+MOST_FORESTS = MOST_TREES = 1_000_000
+_INT32_MAX = 2**31 - 1
 
 
 class Findings(NamedTuple):
     """A method's result, with columns in input order and without names."""
 
     decisions: np.ndarray
+    """Values of `Decision`."""
     importance: np.ndarray
     statistics: dict[str, np.ndarray]
     """The report's further columns."""
@@ -35,9 +36,8 @@ class Findings(NamedTuple):
     stop_reason: str
 
 
-@dataclass(eq=False, repr=False)
-class Method:
-    """The options of every method. As in scikit-learn, they are checked when they are used."""
+class Method(Options):
+    """A way to decide columns, with its options. It knows forests, but neither names nor scikit-learn."""
 
     name: ClassVar[str]
     preferred_importances: ClassVar[tuple[str, ...]]
@@ -45,31 +45,19 @@ class Method:
     shuffles_columns: ClassVar[bool] = True
     """Whether an estimator gets real columns and shadows in random order."""
 
-    forest: Any = "fast"
-    _: KW_ONLY
-    importance: str = "auto"
-    n_estimators: int | None = None
-    max_depth: int | None = None
-    max_features: int | float | str | None = None
-    task: str = "auto"
-    class_weight: dict[Any, float] | str | None = None
-    device: str = "auto"
-    n_jobs: int | None = None
-    client: Any = None
-    random_state: Any = None
-    verbose: int | None = None
-
     def check(self) -> None:
         """Raise InputError for the first option that is wrong."""
         self.require_one_of("importance", ("auto", *self.preferred_importances))
         self.require_one_of("task", ("auto", "classification", "regression"))
-        self.require("device", "'auto', 'cpu', 'cuda' or 'cuda:N'", lambda v: re.fullmatch(r"auto|cpu|cuda(:\d+)?", v))
-        for name in ("n_estimators", "max_depth"):
-            self.require(name, "None or a positive integer", lambda v: v is None or is_integer(v, 1))
+        self.require(
+            "device", "'auto', 'cpu', 'cuda' or 'cuda:N'", lambda v: re.fullmatch(r"auto|cpu|cuda(:[0-9]{1,4})?", v)
+        )
+        self.require_count("n_estimators", most=MOST_TREES, optional=True)
+        self.require_count("max_depth", most=_INT32_MAX, optional=True)
         self.require(
             "max_features",
             "None, 'sqrt', 'log2', a positive integer or a share in (0, 1]",
-            lambda v: v in (None, "sqrt", "log2") or is_integer(v, 1) or is_share(v),
+            _is_max_features,
         )
         self.require(
             "class_weight",
@@ -77,6 +65,7 @@ class Method:
             lambda v: isinstance(v, dict) or v in (None, "balanced"),
         )
         self.require("n_jobs", "None or a non-zero integer", lambda v: v is None or (is_integer(v, -(2**31)) and v))
+        self.require("verbose", "None or an integer", lambda v: v is None or isinstance(v, Integral | np.bool_))
         self.require("client", "None or a dask.distributed.Client", lambda v: v is None or hasattr(v, "scatter"))
         self.require(
             "random_state",
@@ -84,35 +73,56 @@ class Method:
             lambda v: v is None or is_integer(v, 0) or isinstance(v, np.random.Generator | np.random.RandomState),
         )
 
-    def require(self, name: str, expected: str, is_valid: Callable[[Any], Any]) -> None:
+    def require(self, name: str, expected: str, is_valid: Callable[[Any], object]) -> None:
         value = getattr(self, name)
         try:
             valid = bool(is_valid(value))
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             valid = False
         if not valid:
             raise InputError(f"{name} must be {expected}, not {value!r}.")
 
-    def require_one_of(self, name: str, choices: Iterable[Any]) -> None:
-        self.require(name, "one of " + ", ".join(map(repr, choices)), lambda v: v in choices)
+    def require_one_of(self, name: str, choices: Collection[object]) -> None:
+        self.require(
+            name, "one of " + ", ".join(map(repr, choices)), lambda v: not isinstance(v, np.ndarray) and v in choices
+        )
+
+    def require_count(self, name: str, most: int, least: int = 1, optional: bool = False) -> None:
+        if not (optional and getattr(self, name) is None):
+            expected = f"{'None or ' if optional else ''}an integer from {least} to {most:,}"
+            self.require(name, expected, lambda v: is_integer(v, least) and v <= most)
 
     def trees(self) -> int | Callable[[int], int] | None:
         """The number of trees to ask the forest for."""
         return self.n_estimators
 
-    def select(self, forest: Forest, rng: np.random.Generator, show: Show) -> Findings:
-        """Decide every column of the forest's table."""
+    def select(self, workspace: Workspace, rng: np.random.Generator, show: Show) -> Findings:
+        """Decide every column of the prepared table."""
         raise NotImplementedError
 
 
-def is_integer(value: Any, least: int) -> bool:
+def is_integer(value: object, least: int) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
 
 
-def is_share(value: Any) -> bool:
+def is_share(value: object) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and 0 < float(value) <= 1
 
 
-def spread(scores: np.ndarray) -> tuple[float, float, float]:
+def _is_max_features(value: object) -> bool:
+    if isinstance(value, str):
+        return value in ("sqrt", "log2")
+    return value is None or is_share(value) or (is_integer(value, 1) and not is_integer(value, _INT32_MAX + 1))
+
+
+def decisions_from(confirmed: np.ndarray, rejected: np.ndarray | None = None) -> np.ndarray:
+    """Decisions from masks. By default all that is not confirmed is rejected; a column in both masks is too."""
+    decisions = np.full(len(confirmed), Decision.TENTATIVE.value, np.int8)
+    decisions[confirmed] = Decision.CONFIRMED.value
+    decisions[~confirmed if rejected is None else rejected] = Decision.REJECTED.value
+    return decisions
+
+
+def min_mean_max(scores: np.ndarray) -> tuple[float, float, float]:
     """A row of `null_history`."""
     return float(scores.min()), float(scores.mean()), float(scores.max())

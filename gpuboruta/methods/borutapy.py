@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 import pandas as pd
 
-from gpuboruta.forests.base import EVIDENCE, GINI, Forest
-from gpuboruta.methods.base import (
-    CONFIRMED,
-    REJECTED,
-    TENTATIVE,
-    Findings,
-    Method,
-    Show,
-    is_integer,
-    is_share,
-)
-from gpuboruta.methods.p_values import benjamini_hochberg
-from gpuboruta.methods.race import Race, run_race, upper_tails
+from gpuboruta.errors import InputError
+from gpuboruta.forests.base import EVIDENCE, GINI
+from gpuboruta.forests.interface import Workspace
+from gpuboruta.methods.base import Findings, Method, decisions_from, is_share
+from gpuboruta.methods.race import Race, run_race
+from gpuboruta.result import Decision
+from gpuboruta.runtime.progress import Show
+from gpuboruta.stats.p_values import benjamini_hochberg, binomial_tails
 from gpuboruta.stats.shadows import ClassicShadows
 
 
@@ -38,12 +35,19 @@ class BorutaPyMethod(Method):
     early_stopping: bool
     n_iter_no_change: int
     chatter: int
+    """BorutaPy's `verbose`, which prints lines and shows no bar."""
 
     def check(self) -> None:
         super().check()
         self.require("perc", "a percentile in (0, 100]", lambda v: is_share(v / 100))
         self.require("alpha", "a number in (0, 1]", is_share)
-        self.require("max_iter", "a positive integer", lambda v: is_integer(v, 1))
+        self.require_count("max_iter", most=sys.maxsize)
+        for name in ("two_step", "early_stopping"):
+            self.require(name, "True or False", lambda v: v is None or isinstance(v, Real | np.bool_))
+        if self.early_stopping:
+            self.require("n_iter_no_change", "a number", lambda v: isinstance(v, Real))
+        if not isinstance(self.chatter, Real | np.bool_):
+            raise InputError(f"verbose must be an integer, not {self.chatter!r}.")
 
     def trees(self) -> int | Callable[[int], int] | None:
         """For "auto", enough trees that each column is tried about 100 times."""
@@ -53,31 +57,29 @@ class BorutaPyMethod(Method):
         depth = depth if depth and depth > 0 else 10
         return lambda n_real: max(1, int(2 * n_real / (np.sqrt(2 * n_real) * depth) * 100))
 
-    def select(self, forest: Forest, rng: np.random.Generator, show: Show) -> Findings:
+    def select(self, workspace: Workspace, rng: np.random.Generator, show: Show) -> Findings:
         """Tentative columns that fail the rough fix are reported as rejected."""
-        rule, max_rounds = _Rule(self, forest.n_columns), max(1, self.max_iter - 1)
+        forest = workspace.open_forest()
+        rule, max_rounds = _BorutaPyRule(self, forest.n_columns), max(1, self.max_iter - 1)
 
         def on_round(race: Race) -> None:
             if self.chatter > 0:
-                print(self.status(len(race.history), race.decisions if self.chatter > 1 else None))
+                print(self.status(race.n_rounds, race.decisions if self.chatter > 1 else None))
 
         race = run_race(forest, ClassicShadows(forest.max_shift, rng), rule, max_rounds, rng, on_round)
-        history = race.history_matrix()
-        race.decisions[race.undecided] = REJECTED
-        race.decisions[race.beats_median_bar(history)] = TENTATIVE
+        race.rough_fix(winners_become=Decision.TENTATIVE)
         if self.chatter > 0:
-            print("\n\nBorutaPy finished running.\n\n" + self.status(len(history) + 1, race.decisions))
-        return race.findings(history)
+            print("\n\nBorutaPy finished running.\n\n" + self.status(race.n_rounds + 1, race.decisions))
+        return race.findings()
 
     def status(self, n_rounds: int, decisions: np.ndarray | None) -> str:
         if decisions is None:
             return f"Iteration: {n_rounds} / {self.max_iter}"
-        titles = {"Confirmed": CONFIRMED, "Tentative": TENTATIVE, "Rejected": REJECTED}
-        counts = (f"{title}: \t{np.count_nonzero(decisions == code)}" for title, code in titles.items())
+        counts = (f"{each.label.title()}: \t{np.count_nonzero(decisions == each)}" for each in Decision)
         return "\n".join([f"Iteration: \t{n_rounds} / {self.max_iter}", *counts])
 
 
-class _Rule:
+class _BorutaPyRule:
     def __init__(self, options: BorutaPyMethod, n_columns: int) -> None:
         self._options = options
         self._n_columns = n_columns
@@ -86,10 +88,14 @@ class _Rule:
     def bar(self, shadow_scores: np.ndarray) -> float:
         return float(np.percentile(shadow_scores, self._options.perc))
 
+    def can_decide(self, n_rounds: int) -> bool:
+        return bool(binomial_tails(n_rounds)[n_rounds] <= self._level(n_rounds))
+
     def decide(self, hits: np.ndarray, n_rounds: int) -> np.ndarray:
-        tails = upper_tails(n_rounds)
-        confirmed, rejected = (self._passes(tails[count], n_rounds) for count in (hits, n_rounds - hits))
-        return np.where(rejected, REJECTED, confirmed)
+        tails = binomial_tails(n_rounds)
+        confirmed = self._passes(tails[hits], n_rounds)
+        rejected = self._passes(tails[n_rounds - hits], n_rounds)
+        return decisions_from(confirmed, rejected)
 
     def _level(self, n_rounds: int) -> float:
         return self._options.alpha / (n_rounds if self._options.two_step else self._n_columns)
@@ -99,9 +105,11 @@ class _Rule:
         return passes & (benjamini_hochberg(p_values) <= self._options.alpha) if self._options.two_step else passes
 
     def plan(self, race: Race) -> int:
-        done, fewest_hits, limit = len(race.history), race.hits[race.undecided].min(), self._options.max_iter
-        ahead = range(done + 1, limit)
-        return next((t for t in ahead if upper_tails(t)[t - fewest_hits] <= self._level(t)), limit) - done
+        fewest_hits = int(race.hits[race.undecided].min())
+        last = race.n_rounds + 1
+        while last < self._options.max_iter and binomial_tails(last)[last - fewest_hits] > self._level(last):
+            last += 1
+        return last - race.n_rounds
 
     def reason_to_stop(self, race: Race) -> str | None:
         """Decisions are final, so they have changed exactly when fewer columns are undecided."""
@@ -117,6 +125,7 @@ def rank(confirmed: np.ndarray, weak: np.ndarray, history: np.ndarray) -> np.nda
     """1 for confirmed, 2 for weak, then the rest by their median rank among themselves over the rounds."""
     ranking, rest = np.where(confirmed, 1, 2), ~(confirmed | weak)
     if rest.any():
-        ranks = pd.DataFrame(history[:, rest]).rank(axis=1, ascending=False).median().rank().to_numpy()
+        by_round = pd.DataFrame(history[:, rest]).rank(axis=1, ascending=False)
+        ranks = by_round.median().rank().to_numpy()
         ranking[rest] = ranks - ranks.min() + (3 if weak.any() else 2)
     return ranking

@@ -8,49 +8,47 @@ from numbers import Real
 import numpy as np
 
 from gpuboruta.errors import InputError
-from gpuboruta.forests.base import GINI, RAW_PERMUTATION, Forest
-from gpuboruta.methods.base import CONFIRMED, REJECTED, Findings, Method, Show, is_integer
+from gpuboruta.forests.base import GINI, RAW_PERMUTATION
+from gpuboruta.forests.interface import Workspace
+from gpuboruta.methods.base import MOST_FORESTS, Findings, Method, decisions_from
+from gpuboruta.methods.options import Options
 from gpuboruta.methods.signed import mirrored_history, signed_importances
+from gpuboruta.runtime.progress import Show
+from gpuboruta.stats.mirrored import relative_importances
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class R2VIMMethod(Method):
-    name = "r2vim"
-    preferred_importances = (RAW_PERMUTATION, GINI)
-
+class R2VIMOptions(Options):
     n_runs: int = 10
     factor: float = 3.0
 
+
+class R2VIMMethod(R2VIMOptions, Method):
+    name = "r2vim"
+    preferred_importances = (RAW_PERMUTATION, GINI)
+
     def check(self) -> None:
         super().check()
-        self.require("n_runs", "a positive integer", lambda v: is_integer(v, 1))
-        self.require("factor", "a positive number", lambda v: isinstance(v, Real) and float(v) > 0)
+        self.require_count("n_runs", most=MOST_FORESTS)
+        self.require("factor", "a finite positive number", lambda v: isinstance(v, Real) and 0 < float(v) < np.inf)
 
-    def select(self, forest: Forest, rng: np.random.Generator, show: Show) -> Findings:
-        history = signed_importances(forest, [None] * self.n_runs, rng, show)
+    def select(self, workspace: Workspace, rng: np.random.Generator, show: Show) -> Findings:
+        history = signed_importances(workspace.open_forest(), [None] * self.n_runs, rng, show)
+        if history.min() >= 0:
+            raise InputError(
+                "r2VIM measures importances against the most negative one, and no column scored below zero. It "
+                "suits tables with many irrelevant columns. Use Boruta or PermutationTest (--method boruta or "
+                "permutation)."
+            )
         relative = relative_importances(history)
-        statistics = {"relative_min": relative.min(axis=0), "relative_median": np.median(relative, axis=0)}
-        decisions = np.where(statistics["relative_min"] >= self.factor, CONFIRMED, REJECTED)
-        chance, reason = mirrored_history(history), "every forest was grown"
+        lowest = relative.min(axis=0)
         return Findings(
-            decisions,
-            history.mean(axis=0),
-            statistics,
-            history,
-            chance,
-            "mirrored negatives",
-            len(history),
-            reason,
+            decisions=decisions_from(confirmed=lowest >= self.factor),
+            importance=history.mean(axis=0),
+            statistics={"relative_min": lowest, "relative_median": np.median(relative, axis=0)},
+            history=history,
+            null_history=mirrored_history(history),
+            null_name="mirrored negatives",
+            n_iter=len(history),
+            stop_reason="every forest was grown",
         )
-
-
-def relative_importances(history: np.ndarray) -> np.ndarray:
-    """Each forest's importances over the size of its most negative one, or of all forests' if it has none."""
-    lowest = history.min(axis=1, keepdims=True)
-    if lowest.min() >= 0:
-        raise InputError(
-            "r2VIM measures importances against the most negative one, and no column scored below zero. It "
-            "suits tables with many irrelevant columns. Use Boruta or PermutationTest (--method boruta or "
-            "permutation)."
-        )
-    return history / -np.where(lowest < 0, lowest, lowest.min())

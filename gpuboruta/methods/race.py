@@ -2,24 +2,16 @@
 
 from __future__ import annotations
 
-import functools
-import itertools
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from gpuboruta.forests.base import Forest, Round, draw_seed
-from gpuboruta.methods.base import CONFIRMED, REJECTED, TENTATIVE, Findings, spread
+from gpuboruta.methods.base import Findings, min_mean_max
+from gpuboruta.result import Decision
+from gpuboruta.stats.p_values import binomial_tails
 from gpuboruta.stats.shadows import ClassicShadows, Columns
-
-
-@functools.lru_cache(maxsize=1024)
-def upper_tails(n_rounds: int) -> np.ndarray:
-    """`P(X >= h)` for h from 0 to n, with X the heads in n fair tosses. By symmetry, `P(X <= n - h)` too."""
-    ways = itertools.accumulate(range(n_rounds), lambda count, h: count * (n_rounds - h) // (h + 1), initial=1)
-    return np.array([count / (1 << n_rounds) for count in itertools.accumulate(ways)])[::-1]
 
 
 class Rule(Protocol):
@@ -27,6 +19,9 @@ class Rule(Protocol):
 
     def bar(self, shadow_scores: np.ndarray) -> float:
         """The score to beat."""
+
+    def can_decide(self, n_rounds: int) -> bool:
+        """False if not even a hit or a miss in every round would decide a column yet."""
 
     def decide(self, hits: np.ndarray, n_rounds: int) -> np.ndarray:
         """The decision that each column in play would get now."""
@@ -38,67 +33,94 @@ class Rule(Protocol):
         """Why to stop although some columns are tentative, if there is a reason."""
 
 
-class Scores(NamedTuple):
+class RoundScores(NamedTuple):
     """One round. Columns that were out of play have no entry."""
 
-    columns: np.ndarray
+    columns: np.ndarray | slice
     real: np.ndarray
     bar: float
     shadow_range: tuple[float, float, float]
     """The shadows' minimum, mean and maximum."""
 
 
-@dataclass
 class Race:
-    """The state of a run, with an entry per column."""
+    """The state of a run. A round costs in proportion to the columns in play, not to the table's width."""
 
-    decisions: np.ndarray
-    hits: np.ndarray
-    rounds: np.ndarray
-    """The rounds that a column took part in."""
-    undecided: np.ndarray
-    """The numbers of the tentative columns."""
-    history: list[Scores]
-    stop_reason: str = ""
+    def __init__(self, n_columns: int) -> None:
+        self.decisions = np.full(n_columns, Decision.TENTATIVE, np.int8)
+        self.hits = np.zeros(n_columns, np.int32)
+        self.rounds = np.zeros(n_columns, np.int32)
+        """The rounds that each column took part in."""
+        self.in_play = np.arange(n_columns)
+        """The numbers of the columns that are not rejected."""
+        self.undecided = self.in_play
+        """The numbers of the tentative columns."""
+        self.history: list[RoundScores] = []
+        self.stop_reason = ""
 
-    def history_matrix(self) -> np.ndarray:
-        """Shape (n_rounds, n_columns), NaN once a column is out."""
-        matrix = np.full((len(self.history), len(self.hits)), np.nan, self.history[0].real.dtype)
-        for row, scores in zip(matrix, self.history, strict=True):
-            row[scores.columns] = scores.real
-        return matrix
+    @property
+    def n_rounds(self) -> int:
+        return len(self.history)
+
+    def record(self, rule: Rule, scored: np.ndarray, real: np.ndarray, shadows: np.ndarray) -> None:
+        """Count a round's hits and decide what can be decided. `real` has the scores of the columns `scored`."""
+        if len(scored) > len(self.in_play):  # Some were rejected earlier in this batch of rounds.
+            real = real[np.searchsorted(scored, self.in_play)]
+        # A slice spares a wide table its slowest step, indexing by number.
+        columns = slice(None) if len(self.in_play) == len(self.hits) else self.in_play
+        bar = rule.bar(shadows)
+        self.history.append(RoundScores(columns, real.copy(), bar, min_mean_max(shadows)))
+        self.hits[columns] += real > bar
+        self.rounds[columns] = self.n_rounds
+        if not rule.can_decide(self.n_rounds):
+            return
+        before = self.decisions[columns]
+        after = np.where(before == Decision.TENTATIVE, rule.decide(self.hits[columns], self.n_rounds), before)
+        self.decisions[columns] = after
+        self.undecided = self.in_play[after == Decision.TENTATIVE]
+        self.in_play = self.in_play[after != Decision.REJECTED]
+
+    def rough_fix(self, winners_become: Decision) -> None:
+        """Reject the tentative columns, except those whose median score is above the median bar."""
+        scores = np.array([_scores_of(self.undecided, past) for past in self.history])
+        median_bar = np.median([past.bar for past in self.history])
+        wins = np.median(scores, axis=0) > median_bar
+        self.decisions[self.undecided] = np.where(wins, winners_become, Decision.REJECTED)
 
     def note(self) -> str:
-        n_confirmed, n_tentative = np.count_nonzero(self.decisions == CONFIRMED), len(self.undecided)
-        n_rejected = len(self.decisions) - n_confirmed - n_tentative
-        return f"{n_confirmed:,} confirmed, {n_tentative:,} tentative, {n_rejected:,} rejected"
+        n_confirmed = len(self.in_play) - len(self.undecided)
+        n_rejected = len(self.decisions) - len(self.in_play)
+        return f"{n_confirmed:,} confirmed, {len(self.undecided):,} tentative, {n_rejected:,} rejected"
 
-    def findings(self, history: np.ndarray) -> Findings:
+    def findings(self) -> Findings:
         """A column's importance is its mean score; its p-value, the chance of as many hits from a fair coin."""
-        totals, p_values = np.zeros(len(self.hits)), np.empty(len(self.hits))
-        for scores in self.history:
-            totals[scores.columns] += scores.real
-        for n_rounds in np.unique(self.rounds).tolist():
-            chosen = self.rounds == n_rounds
-            p_values[chosen] = upper_tails(n_rounds)[self.hits[chosen]]
-        statistics = {"hits": self.hits, "rounds": self.rounds, "p_value": p_values}
-        shadows = np.array([scores.shadow_range for scores in self.history])
-        importance = totals / self.rounds
+        n_columns = len(self.hits)
+        history = np.empty((self.n_rounds, n_columns), self.history[0].real.dtype)
+        totals, p_values = np.zeros(n_columns), np.empty(n_columns)
+        for row, past in zip(history, self.history, strict=True):
+            if len(past.real) < n_columns:
+                row.fill(np.nan)
+            row[past.columns] = past.real
+            totals[past.columns] += past.real
+        for n_rounds in np.flatnonzero(np.bincount(self.rounds)).tolist():
+            chosen = np.flatnonzero(self.rounds == n_rounds)
+            p_values[chosen] = binomial_tails(n_rounds)[self.hits[chosen]]
         return Findings(
-            self.decisions,
-            importance,
-            statistics,
-            history,
-            shadows,
-            "shadows",
-            len(history),
-            self.stop_reason,
+            decisions=self.decisions,
+            importance=totals / self.rounds,
+            statistics={"hits": self.hits, "rounds": self.rounds, "p_value": p_values},
+            history=history,
+            null_history=np.array([past.shadow_range for past in self.history]),
+            null_name="shadows",
+            n_iter=self.n_rounds,
+            stop_reason=self.stop_reason,
         )
 
-    def beats_median_bar(self, history: np.ndarray) -> np.ndarray:
-        """The tentative columns whose median score is above the median bar: the "rough fix"."""
-        bar = np.median([scores.bar for scores in self.history])
-        return self.undecided[np.median(history[:, self.undecided], axis=0) > bar]
+
+def _scores_of(columns: np.ndarray, past: RoundScores) -> np.ndarray:
+    """What these columns scored in a round that they all took part in."""
+    places = columns if isinstance(past.columns, slice) else np.searchsorted(past.columns, columns)
+    return past.real[places]
 
 
 def run_race(
@@ -110,38 +132,27 @@ def run_race(
     on_round: Callable[[Race], None],
 ) -> Race:
     """Run rounds until every column is decided, the rule stops the race, or `max_rounds` have run."""
-    n_columns = forest.n_columns
-    decisions, hits, n_rounds = np.zeros((3, n_columns), np.int32)
-    race = Race(decisions, hits, n_rounds, np.arange(n_columns), [])
+    race = Race(forest.n_columns)
     while not race.stop_reason:
-        in_play = np.flatnonzero(race.decisions != REJECTED)
-        real = Columns.real(in_play)
-        drawn = [shadows.draw(in_play) for _ in range(min(rule.plan(race), max_rounds - len(race.history)))]
+        scored, real = race.in_play, Columns.real(race.in_play)
+        batch_size = min(rule.plan(race), max_rounds - race.n_rounds)
+        drawn = [shadows.draw(scored) for _ in range(batch_size)]
         seeds = [draw_seed(rng) for _ in drawn]
         rounds = (Round(real.join(rivals), seed) for rivals, seed in zip(drawn, seeds, strict=True))
         for rivals, scores in zip(drawn, forest.importances(rounds), strict=True):
-            shadows.remember(rivals, scores[len(in_play) :])
-            _record(race, rule, in_play, scores)
+            real_scores, shadow_scores = scores[: len(scored)], scores[len(scored) :]
+            shadows.remember(rivals, shadow_scores)
+            race.record(rule, scored, real_scores, shadow_scores)
             on_round(race)
-            if len(race.undecided) == 0:
-                race.stop_reason = "every column was decided"
-            elif len(race.history) == max_rounds:
-                race.stop_reason = f"the limit of {max_rounds} rounds was reached"
-            else:
-                race.stop_reason = rule.reason_to_stop(race) or ""
+            race.stop_reason = _reason_to_stop(race, rule, max_rounds) or ""
             if race.stop_reason:
                 break
     return race
 
 
-def _record(race: Race, rule: Rule, in_play: np.ndarray, scores: np.ndarray) -> None:
-    real, rivals = scores[: len(in_play)], scores[len(in_play) :]
-    before = race.decisions[in_play]
-    if before.min() == REJECTED:  # Rejected earlier in this batch of rounds.
-        in_play, real, before = (part[before != REJECTED] for part in (in_play, real, before))
-    bar = rule.bar(rivals)
-    race.history.append(Scores(in_play, real.copy(), bar, spread(rivals)))
-    hits = race.hits[in_play] + (real > bar)
-    after = np.where(before == TENTATIVE, rule.decide(hits, len(race.history)), before)
-    race.hits[in_play], race.decisions[in_play], race.rounds[in_play] = hits, after, len(race.history)
-    race.undecided = in_play[after == TENTATIVE]
+def _reason_to_stop(race: Race, rule: Rule, max_rounds: int) -> str | None:
+    if len(race.undecided) == 0:
+        return "every column was decided"
+    if race.n_rounds == max_rounds:
+        return f"the limit of {max_rounds} rounds was reached"
+    return rule.reason_to_stop(race)

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from gpuboruta.forests.base import GINI, Forest, Round, draw_seed
-from gpuboruta.methods.base import Show, spread
+from gpuboruta.methods.base import min_mean_max
+from gpuboruta.runtime.progress import Show
+from gpuboruta.stats.mirrored import mirrored_null
 from gpuboruta.stats.shadows import Columns
 
 
@@ -25,20 +27,19 @@ def signed_importances(
     def make_round(half: int | None) -> Round:
         if not corrected:
             return Round(real, draw_seed(rng), half)
-        twins = Columns(real.sources, real.shifts + rng.integers(1, forest.max_shift + 1, dtype=np.int32))
+        shift = rng.integers(1, forest.max_shift + 1, dtype=np.int32)
+        twins = Columns(real.sources, real.shifts + shift)
         return Round(real.join(twins), draw_seed(rng))
 
     rows = []
     for scores in forest.importances([make_round(half) for half in halves]):
-        rows.append(np.subtract(*np.split(scores, 2)) if corrected else scores)
+        own, of_twins = scores[: forest.n_columns], scores[forest.n_columns :]
+        rows.append(own - of_twins if corrected else own)
         show(len(rows), len(halves), "")
     return np.array(rows)
 
 
-def mirrored_null(importances: np.ndarray) -> np.ndarray:
-    """Each negative importance, its negation, and each zero, in ascending order."""
-    return np.sort(np.concatenate([importances[importances <= 0], -importances[importances < 0]]))
-
-
 def mirrored_history(history: np.ndarray) -> np.ndarray:
-    return np.array([spread(mirrored_null(np.append(row, 0))) for row in history])
+    """The range of each forest's mirrored null. The added zero keeps a null from being empty."""
+    nulls = (mirrored_null(np.append(row, 0)) for row in history)
+    return np.array([min_mean_max(null) for null in nulls])

@@ -11,10 +11,12 @@ from matplotlib.colors import to_rgba
 from gpuboruta.errors import InputError
 from gpuboruta.report.style import LOOKS, NULL, add_legend, importance_axis
 from gpuboruta.report.text import show_name
-from gpuboruta.result import DECISIONS, Result
+from gpuboruta.result import Decision, Result
 
 MAX_FEATURES = 40
 NAME_LIMIT = 32
+_PERCENTILES = {"whislo": 0, "q1": 25, "med": 50, "q3": 75, "whishi": 100}
+"""The parts of a box, by the names that `Axes.bxp` has for them."""
 
 
 class Box(NamedTuple):
@@ -35,20 +37,20 @@ def choose_boxes(result: Result, max_features: int = MAX_FEATURES) -> list[Box]:
     """Top to bottom: for each decision its best columns and one box for all its others, then the null."""
     if not isinstance(max_features, int | np.integer) or max_features < 1:
         raise InputError(f"max_features must be a whole number of at least 1, not {max_features!r}.")
-    groups = [result.report["importance"][result.report["decision"] == decision] for decision in DECISIONS]
+    groups = [result.report["importance"][result.has(decision)] for decision in Decision]
     shares = _shares([len(group) for group in groups], max_features)
     boxes = []
-    for decision, group, share in zip(DECISIONS, groups, shares, strict=True):
+    for decision, group, share in zip(Decision, groups, shares, strict=True):
         best, others = group.iloc[:share], group.iloc[share:]
-        columns = result.history.columns.get_indexer(best.index).tolist()
+        columns = result.positions[result.has(decision)][:share].tolist()
         for (name, importance), column in zip(best.items(), columns, strict=True):
             values = result.history.iloc[:, column].dropna().to_numpy(float)
             # A column can be decided without taking part in any round.
             values = values if values.size else np.array([importance], float)
-            boxes.append(Box(show_name(name, NAME_LIMIT), decision, values, column))
+            boxes.append(Box(show_name(name, NAME_LIMIT), decision.label, values, column))
         if len(others):
-            label = f"{len(others):,} {'more ' if share else ''}{decision}"
-            boxes.append(Box(label, decision, others.to_numpy(float)))
+            label = f"{len(others):,} {'more ' if share else ''}{decision.label}"
+            boxes.append(Box(label, decision.label, others.to_numpy(float)))
     for statistic in ("max", "mean", "min"):
         values = result.null_history[statistic].dropna().to_numpy(float)
         if values.size:
@@ -62,16 +64,27 @@ def boxes_figsize(boxes: list[Box]) -> tuple[float, float]:
 
 def draw_boxes(ax: Axes, result: Result, boxes: list[Box]) -> None:
     """Draw box `i` at height `i`, leaving the rows unlabelled."""
-    spreads = np.array([np.percentile(box.values, [0, 25, 50, 75, 100]) for box in boxes])
+    spreads = np.array([np.percentile(box.values, list(_PERCENTILES.values())) for box in boxes])
     counts = result.report["decision"].value_counts()
     for kind, look in LOOKS.items():
         rows = [row for row, box in enumerate(boxes) if box.kind == kind]
         if not rows:
             continue
-        low, lower, median, upper, high = spreads[rows].T
-        ax.hlines(rows * 2, [*low, *upper], [*lower, *high], color=look.colour, linewidth=1)
-        fill = to_rgba(look.colour, 0.3)
-        ax.barh(rows, upper - lower, 0.66, lower, facecolor=fill, edgecolor=look.colour, linewidth=1)
+        line = {"color": look.colour, "linewidth": 1}
+        ax.bxp(
+            [dict(zip(_PERCENTILES, spread, strict=True)) for spread in spreads[rows]],
+            positions=rows,
+            widths=0.66,
+            orientation="horizontal",
+            patch_artist=True,
+            showcaps=False,
+            showfliers=False,
+            manage_ticks=False,
+            boxprops={"facecolor": to_rgba(look.colour, 0.3), "edgecolor": look.colour, "linewidth": 1},
+            whiskerprops=line,
+            medianprops=line,
+        )
+        median = spreads[rows, 2]
         # The marker also shows the decision where the box has shrunk to a line.
         label = result.null_name if kind == NULL else f"{kind} ({counts[kind]:,})"
         ax.scatter(median, rows, s=26, marker=look.marker, color=look.colour, lw=0, zorder=3, label=label)

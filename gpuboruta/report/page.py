@@ -8,7 +8,6 @@ import json
 from html import escape
 from importlib.resources import files
 from string import Template
-from typing import Any
 
 import pandas as pd
 from matplotlib import rcParams
@@ -21,7 +20,7 @@ from gpuboruta.report.plots import HISTORY_FIGSIZE, plot_history
 from gpuboruta.report.style import LOOKS
 from gpuboruta.report.summary import headline, summary_html
 from gpuboruta.report.text import show_name, show_value, text_width
-from gpuboruta.result import DECISIONS, Result
+from gpuboruta.result import Decision, Result
 
 MOST_ROWS = 100_000
 """Keeps the page to a few megabytes, which a browser opens and sorts at once."""
@@ -38,7 +37,7 @@ def page_html(result: Result) -> str:
     return Template((assets / "page.html").read_text("utf-8")).substitute(
         style=(assets / "page.css").read_text("utf-8"),
         script=(assets / "page.js").read_text("utf-8"),
-        colours="".join(f"--{decision}:{LOOKS[decision].colour};" for decision in DECISIONS),
+        colours="".join(f"--{each.label}:{LOOKS[each.label].colour};" for each in Decision),
         title=escape(headline(result)),
         summary=summary_html(result),
         null_name=escape(result.null_name),
@@ -53,11 +52,11 @@ def page_html(result: Result) -> str:
     )
 
 
-def _columns(report: pd.DataFrame) -> list[dict[str, Any]]:
+def _columns(report: pd.DataFrame) -> list[dict[str, object]]:
     """The table for page.js: each column's text, and ranks to sort it by, which rounding cannot tie."""
-    columns: list[dict[str, Any]] = [{"title": "feature", "text": [show_name(n) for n in report.index]}]
+    columns: list[dict[str, object]] = [{"title": "feature", "text": [show_name(n) for n in report.index]}]
     for title, values in report.items():
-        keys = values.map(DECISIONS.index).astype(int) if title == "decision" else values
+        keys = values.map({each.label: -each for each in Decision}).astype(int) if title == "decision" else values
         ranks = keys.rank(method="dense").fillna(0).astype(int)
         columns.append({"title": title, "text": [show_value(v) for v in values], "ranks": ranks.tolist()})
     return columns

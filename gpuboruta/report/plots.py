@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from gpuboruta.report.boxes import MAX_FEATURES, Box, boxes_figsize, choose_boxes, draw_boxes
 from gpuboruta.report.fonts import fonts_for
 from gpuboruta.report.style import LOOKS, NULL, add_legend, importance_axis
-from gpuboruta.result import DECISIONS, Result
+from gpuboruta.result import Decision, Result
 
 HISTORY_FIGSIZE = (9, 4.6)
 MOST_LINES = 50
@@ -35,7 +35,7 @@ def plot_history(result: Result, *, ax: Axes | None = None) -> Axes:
     """
     ax = ax or _new_axes(HISTORY_FIGSIZE)
     n_steps = max(len(result.history), len(result.null_history))
-    drawn = [_draw_lines(ax, result, decision, n_steps) for decision in DECISIONS]
+    drawn = [_draw_lines(ax, result, decision, n_steps) for decision in Decision]
     null = result.null_history[["min", "max"]].to_numpy(float)
     steps = np.arange(1, len(null) + 1)
     colour, marker, _ = LOOKS[NULL]
@@ -50,22 +50,22 @@ def plot_history(result: Result, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _draw_lines(ax: Axes, result: Result, decision: str, n_steps: int) -> np.ndarray:
+def _draw_lines(ax: Axes, result: Result, decision: Decision, n_steps: int) -> np.ndarray:
     """Draw the columns of one decision and return the importances drawn."""
-    names = result.report.index[result.report["decision"] == decision]
-    picks = np.linspace(0, len(names) - 1, min(len(names), MOST_LINES)).round().astype(int)
-    values = result.history.iloc[:, result.history.columns.get_indexer(names[picks])].to_numpy(float)
+    columns = result.positions[result.has(decision)]
+    picks = np.linspace(0, len(columns) - 1, min(len(columns), MOST_LINES)).round().astype(int)
+    values = result.history.iloc[:, columns[picks]].to_numpy(float)
     if len(values) == 1:
         # A permutation test scores the real target once; a level line compares it with every shuffle.
         values = values.repeat(n_steps, axis=0)
     steps = np.arange(1, len(values) + 1)
     lines = [np.c_[steps, column][~np.isnan(column)] for column in values.T if not np.isnan(column).all()]
     if lines:
-        colour, marker, dashes = LOOKS[decision]
+        colour, marker, dashes = LOOKS[decision.label]
         ax.add_collection(LineCollection(lines, colors=colour, linestyles=dashes, linewidths=1, alpha=0.6))
-        count = f"{len(lines)} of {len(names):,}" if len(lines) < len(names) else len(lines)
+        count = f"{len(lines)} of {len(columns):,}" if len(lines) < len(columns) else len(lines)
         x, y = np.array([line[-1] for line in lines]).T
-        ax.scatter(x, y, s=24, marker=marker, color=colour, lw=0, zorder=3, label=f"{decision} ({count})")
+        ax.scatter(x, y, s=24, marker=marker, color=colour, lw=0, zorder=3, label=f"{decision.label} ({count})")
     return values
 
 

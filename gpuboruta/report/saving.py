@@ -6,6 +6,7 @@ import json
 import math
 import os
 import re
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
 
@@ -71,7 +72,7 @@ def _csv_text(result: Result) -> str:
     return table.to_csv(index=False, lineterminator="\r\n")
 
 
-def _read_csv(path: Path) -> tuple[list[Any], pd.DataFrame, dict[str, Any]]:
+def _read_csv(path: Path) -> tuple[list[Hashable], pd.DataFrame, dict[str, object]]:
     # Read as text, names such as "NA" and "007" stay as written, and numbers keep their last digits.
     table = pd.read_csv(path, dtype=str, na_filter=False)
     # A spreadsheet may have sorted the row that holds the run away from the top.
@@ -89,7 +90,7 @@ def _json_text(result: Result) -> str:
     return _dumps(_header(result)).removesuffix("}") + ', "features": [\n' + ",\n".join(rows) + "\n]}\n"
 
 
-def _read_json(path: Path) -> tuple[list[Any], pd.DataFrame, dict[str, Any]]:
+def _read_json(path: Path) -> tuple[list[Hashable], pd.DataFrame, dict[str, object]]:
     stored = json.loads(path.read_bytes())
     run = _checked_run(stored, path)
     names = [_hashable(row["feature"]) for row in stored["features"]]
@@ -113,12 +114,12 @@ def _suffix(path: str | os.PathLike[str]) -> str:
     return Path(path).suffix.lower()
 
 
-def _header(result: Result) -> dict[str, Any]:
+def _header(result: Result) -> dict[str, object]:
     run = {field: _plain(getattr(result, field)) for field in RUN_FIELDS}
     return {"format_version": FORMAT_VERSION, "run": run}
 
 
-def _checked_run(header: dict[str, Any], path: Path) -> dict[str, Any]:
+def _checked_run(header: dict[str, Any], path: Path) -> dict[str, object]:
     if header["format_version"] > FORMAT_VERSION:
         raise InputError(
             f"{str(path)!r} has report format {header['format_version']}, and this gpuboruta reads "
@@ -127,7 +128,7 @@ def _checked_run(header: dict[str, Any], path: Path) -> dict[str, Any]:
     return dict(header["run"])
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     """`value` as strict JSON can hold it."""
     if isinstance(value, np.number | np.bool_):
         value = value.item()
@@ -142,5 +143,5 @@ def _plain(value: Any) -> Any:
     return str(value)
 
 
-def _hashable(name: Any) -> Any:
+def _hashable(name: Hashable | list[Hashable]) -> Hashable:
     return tuple(map(_hashable, name)) if isinstance(name, list) else name

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,21 +11,21 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 from matplotlib.transforms import ScaledTranslation
 
 from gpuboruta.report.text import show_value
-from gpuboruta.result import CONFIRMED, REJECTED, TENTATIVE, Result
+from gpuboruta.result import Decision, Result
 
 
 class Look(NamedTuple):
     colour: str
-    marker: Any
-    line: Any
+    marker: str
+    line: Literal["solid", "dashed", "dotted"]
 
 
 NULL = "null"
 # Hues from the Okabe-Ito palette. Markers and dashes say the same, for readers who cannot use the hues.
 LOOKS = {
-    CONFIRMED: Look("#0072B2", "o", "solid"),
-    TENTATIVE: Look("#E69F00", "D", "dashed"),
-    REJECTED: Look("#CC79A7", "X", "dotted"),
+    Decision.CONFIRMED.label: Look("#0072B2", "o", "solid"),
+    Decision.TENTATIVE.label: Look("#E69F00", "D", "dashed"),
+    Decision.REJECTED.label: Look("#CC79A7", "X", "dotted"),
     NULL: Look("#666666", "s", "solid"),
 }
 LINEAR_UP_TO = 12

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from html import escape
 
 from gpuboruta.report.text import METHOD_TITLES, show_count, show_name, show_value, text_width
-from gpuboruta.result import CONFIRMED, DECISIONS, REJECTED, TENTATIVE, Result
+from gpuboruta.result import Decision, Result
 
-MOST_LISTED = {CONFIRMED: 10, TENTATIVE: 5, REJECTED: 5}
+MOST_LISTED = {Decision.CONFIRMED: 10, Decision.TENTATIVE: 5, Decision.REJECTED: 5}
 FEW_CONFIRMED = 5
 NAME_LIMIT = 40
 
@@ -45,8 +45,7 @@ def summary_html(result: Result) -> str:
 
 
 def headline(result: Result) -> str:
-    counts = result.report["decision"].value_counts()
-    parts = ", ".join(f"{counts.get(decision, 0):,} {decision}" for decision in DECISIONS)
+    parts = ", ".join(f"{result.has(decision).sum():,} {decision.label}" for decision in Decision)
     return f"{METHOD_TITLES[result.method]} on {show_count(len(result.report), 'column')}: {parts}"
 
 
@@ -65,18 +64,18 @@ def _facts(result: Result) -> list[tuple[str, str]]:
 
 def _listings(result: Result) -> Iterator[tuple[str, list[list[str]]]]:
     """The best columns of each decision worth listing: a title, and rows of text under a header."""
-    decisions = result.report["decision"]
-    for decision in DECISIONS:
-        group = result.report[decisions == decision].drop(columns="decision")
-        if group.empty or (decision == REJECTED and (decisions == CONFIRMED).sum() >= FEW_CONFIRMED):
+    n_confirmed = result.has(Decision.CONFIRMED).sum()
+    for decision in Decision:
+        group = result.report[result.has(decision)].drop(columns="decision")
+        if group.empty or (decision is Decision.REJECTED and n_confirmed >= FEW_CONFIRMED):
             continue
         best = group.head(MOST_LISTED[decision])
-        if decision == REJECTED:
+        if decision is Decision.REJECTED:
             title = "Near misses (the best of the rejected)"
         elif len(best) < len(group):
-            title = f"{decision.capitalize()} (best {len(best)} of {len(group):,})"
+            title = f"{decision.label.capitalize()} (best {len(best)} of {len(group):,})"
         else:
-            title = decision.capitalize()
+            title = decision.label.capitalize()
         rows = [[show_name(name, NAME_LIMIT), *map(show_value, cells)] for name, *cells in best.itertuples()]
         yield title, [["feature", *best.columns], *rows]
 

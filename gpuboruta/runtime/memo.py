@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import TypeVar, cast
 
 T = TypeVar("T")
 
@@ -14,13 +14,13 @@ class Memo:
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
-        self._latest: dict[str, tuple[Hashable, Any]] = {}
+        self._latest: dict[str, tuple[Hashable, object]] = {}
 
     def get(self, kind: str, key: Hashable, make: Callable[[], T]) -> T:
         with self._lock:
             if kind not in self._latest or self._latest[kind][0] != key:
                 self._latest[kind] = key, make()
-            return self._latest[kind][1]
+            return cast(T, self._latest[kind][1])
 
     def __reduce__(self) -> tuple[type[Memo], tuple[()]]:
         return Memo, ()

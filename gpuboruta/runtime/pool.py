@@ -1,16 +1,16 @@
-"""Runs jobs over data that stays in place. `gpuboruta.cluster` offers the same on Dask workers."""
+"""Runs jobs over data that stays in place. `dask_pools` offers the same on Dask workers."""
 
 from __future__ import annotations
 
-import os
-from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 from gpuboruta.runtime.device import Device
 
 T = TypeVar("T")
+Job = tuple[object, ...]
+"""The arguments of one call."""
 
 
 class Pool(Protocol):
@@ -21,9 +21,7 @@ class Pool(Protocol):
     n_workers: int
     n_shards: int
 
-    def map(
-        self, function: Callable[..., T], jobs: Sequence[tuple[Any, ...]], shards: Sequence[int] | None = None
-    ) -> list[T]:
+    def map(self, function: Callable[..., T], jobs: Sequence[Job], shards: Sequence[int] | None = None) -> list[T]:
         """The results in the order of the jobs. `shards` names each job's shard when there are several."""
 
 
@@ -36,36 +34,17 @@ class Threads:
 
     def __init__(self, n_threads: int) -> None:
         self.n_threads = n_threads
-        self._executor = ThreadPoolExecutor(max(1, n_threads - 1), thread_name_prefix="gpuboruta")
+        self._executor = ThreadPoolExecutor(n_threads, thread_name_prefix="gpuboruta")
 
-    def starmap(self, function: Callable[..., T], jobs: Iterable[tuple[Any, ...]]) -> list[T]:
-        """The calling thread works too. After an error or Ctrl-C, no further job starts."""
-        waiting = deque(enumerate(jobs))
-        results: list[Any] = [None] * len(waiting)
-
-        def work() -> None:
-            try:
-                while job := _take(waiting):
-                    results[job[0]] = function(*job[1])
-            finally:
-                waiting.clear()
-
-        helpers = [self._executor.submit(work) for _ in range(min(self.n_threads, len(results)) - 1)]
-        work()
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
-        return results
+    def starmap(self, function: Callable[..., T], jobs: Iterable[Job]) -> list[T]:
+        """The results in order. Once an error or Ctrl-C reaches the caller, no further job starts."""
+        jobs = list(jobs)
+        if self.n_threads == 1 or len(jobs) == 1:
+            return [function(*job) for job in jobs]
+        return list(self._executor.map(lambda job: function(*job), jobs))
 
     def close(self) -> None:
-        self._executor.shutdown(wait=False)
-
-
-def _take(waiting: deque[T]) -> T | None:
-    try:
-        return waiting.popleft()
-    except IndexError:
-        return None
+        self._executor.shutdown(wait=False, cancel_futures=True)
 
 
 class LocalPool:
@@ -73,21 +52,21 @@ class LocalPool:
 
     n_shards = 1
 
-    def __init__(self, data: Any, device: Device, threads: Threads) -> None:
+    def __init__(self, data: object, device: Device, threads: Threads) -> None:
         self.data = data
         self.device = device
         self.n_workers = threads.n_threads
         self._threads = threads
 
-    def map(
-        self, function: Callable[..., T], jobs: Sequence[tuple[Any, ...]], shards: Sequence[int] | None = None
-    ) -> list[T]:
+    def map(self, function: Callable[..., T], jobs: Sequence[Job], shards: Sequence[int] | None = None) -> list[T]:
         return self._threads.starmap(function, ((self.data, *job) for job in jobs))
 
 
 def count_threads(n_jobs: int | None) -> int:
-    """None and -1 mean every core this process may run on, -2 all but one, and so on."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """None and -1 mean every core this process may use, under a container's quota too; -2 all but one, and so on."""
+    import joblib  # Not above, since the command's --help has no need of it.
+
+    cores = joblib.cpu_count()
     if n_jobs is None:
         return cores
     return min(int(n_jobs), cores) if n_jobs > 0 else max(1, cores + 1 + int(n_jobs))

@@ -2,43 +2,39 @@
 
 from __future__ import annotations
 
+import contextlib
 import shutil
 import sys
-import time
-from typing import Any
+from collections.abc import Callable, Iterator
 
 QUIET_SECONDS = 1.5
 
+Show = Callable[[int, int, str], None]
+"""Takes the rounds done, their total and a note."""
 
-class Progress:
-    """Appears on standard error once a run proves long, and only if a person can see it.
+
+@contextlib.contextmanager
+def progress_bar(title: str, verbose: int | None) -> Iterator[Show]:
+    """A bar on standard error that appears once a run proves long, and only if a person can see it.
 
     `verbose` of None means that; a true value always shows the bar, a false one never.
     """
+    if not (_is_watched() if verbose is None else verbose):
+        yield lambda done, total, note: None
+        return
+    from tqdm import tqdm  # Text works in every notebook, with or without widgets.
 
-    def __init__(self, title: str, verbose: int | None) -> None:
-        self._title = title
-        self._bar: Any = None
-        self._shown = _is_watched() if verbose is None else bool(verbose)
-        self._from = time.monotonic() + (QUIET_SECONDS if verbose is None else 0)
-        self._keep = bool(verbose)
+    # tqdm would show nothing in a terminal that reports no size, as containers' do.
+    width, height = shutil.get_terminal_size((100, 24))
+    delay = 0 if verbose else QUIET_SECONDS
+    with tqdm(desc=title, unit="round", leave=bool(verbose), miniters=1, ncols=width, nrows=height, delay=delay) as bar:
 
-    def show(self, done: int, total: int, note: str = "") -> None:
-        if not self._shown or time.monotonic() < self._from:
-            return
-        if self._bar is None:
-            from tqdm import tqdm  # Text works in every notebook, with or without widgets.
+        def show(done: int, total: int, note: str) -> None:
+            bar.total = total
+            bar.set_postfix_str(note, refresh=False)
+            bar.update(done - bar.n)
 
-            options = {"unit": "round", "leave": self._keep, "miniters": 1}
-            # tqdm would show nothing in a terminal that reports no size, as containers' do.
-            options["ncols"], options["nrows"] = shutil.get_terminal_size((100, 24))
-            self._bar = tqdm(desc=self._title, total=total, initial=done, postfix=note, **options)  # type: ignore[call-overload]
-        self._bar.set_postfix_str(note, refresh=False)
-        self._bar.update(done - self._bar.n)
-
-    def close(self) -> None:
-        if self._bar is not None:
-            self._bar.close()
+        yield show
 
 
 def _is_watched() -> bool:

@@ -1,10 +1,11 @@
-"""What makes a method a scikit-learn selector."""
+"""What every selector shares: it builds its method from its options, runs it, and keeps the result."""
 
 from __future__ import annotations
 
 import copy
+import dataclasses
 import os
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -18,22 +19,28 @@ from gpuboruta.data.containers import Container, wrap
 from gpuboruta.errors import InputError
 from gpuboruta.methods.base import Method
 from gpuboruta.report import saving, summary
-from gpuboruta.result import DECISIONS, Result
+from gpuboruta.result import Decision, Result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-PICKLE_FORMAT = 1
+PICKLE_FORMAT = 2
+"""Format 1 named classes by the modules in `gpuboruta.api`, and its results had no `positions`."""
 
 
 class Selector(SelectorMixin, BaseEstimator):
-    """Fitting, transforming and showing results. Everything fitted is plain host data."""
+    """Fitting, transforming and showing results. Everything fitted is plain host data.
+
+    A public subclass sets `__module__ = "gpuboruta"`, so that its pickles outlive any moving of files.
+    """
+
+    _method_type: ClassVar[type[Method]]
 
     def _method(self) -> Method:
-        assert isinstance(self, Method)
-        return self
+        names = (field.name for field in dataclasses.fields(self._method_type))
+        return self._method_type(**{name: getattr(self, name) for name in names})
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: object, y: object, sample_weight: object = None) -> Self:
         """Decide which columns of `X` relate to `y`.
 
         Parameters
@@ -57,24 +64,24 @@ class Selector(SelectorMixin, BaseEstimator):
     def _keep(self, result: Result) -> None:
         self.result_, self.report_, self.history_ = result, result.report, result.history
         self.n_iter_, self.device_, self.task_ = result.n_iter, result.device, result.task
-        places = np.argsort(result.history.columns.get_indexer(result.report.index))
-        decisions = result.report["decision"].to_numpy(object)[places]
-        confirmed, tentative, rejected = (decisions == decision for decision in DECISIONS)
-        self.support_, self.support_weak_ = confirmed, tentative
-        after = 2 + tentative.any() - np.count_nonzero(~rejected)
-        self.ranking_ = np.where(rejected, places + after, 1 + tentative)
+        self.support_ = result.mask(Decision.CONFIRMED)
+        self.support_weak_ = result.mask(Decision.TENTATIVE)
+        self.ranking_ = np.where(self.support_, 1, 2)
+        rejected = result.positions[result.has(Decision.REJECTED)]
+        first_rank = 3 if self.support_weak_.any() else 2
+        self.ranking_[rejected] = first_rank + np.arange(len(rejected))
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: object) -> Any:
         """The confirmed columns of `X`, in the container they came in. Named columns are found by name."""
         return self._select(X, self._get_support_mask())
 
-    def _select(self, X: Any, mask: np.ndarray) -> Any:
+    def _select(self, X: object, mask: np.ndarray) -> object:
         container = wrap(X)
         return container.select(self._positions(container)[mask])
 
     def _positions(self, container: Container) -> np.ndarray:
         """Where each fitted column is in this table."""
-        if self._names is not None and container.names is not None:
+        if self._names is not None and container.names is not None and not self._names.equals(container.names):
             positions = container.names.get_indexer(self._names)
             if positions.min() < 0 or container.n_columns > len(positions):
                 missing, unseen = self._names[positions < 0], container.names.delete(positions[positions >= 0])
@@ -119,7 +126,7 @@ class Selector(SelectorMixin, BaseEstimator):
         """Write the report as .csv, .json or .html, with the settings and seed that repeat the run."""
         saving.save_report(self._result(), path)
 
-    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
+    def _repr_mimebundle_(self, **kwargs: object) -> dict[str, str]:
         if not hasattr(self, "result_"):
             return super()._repr_mimebundle_(**kwargs)
         return {"text/plain": self.summary(), "text/html": summary.summary_html(self.result_)}
@@ -131,7 +138,7 @@ class Selector(SelectorMixin, BaseEstimator):
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         """A Dask client is a live connection, so it is left out."""
         return {**vars(self), "client": None, "_pickle_format": PICKLE_FORMAT}
 
@@ -141,7 +148,13 @@ class Selector(SelectorMixin, BaseEstimator):
         twin.client = self.__dict__["client"]
         return twin
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: dict[str, object]) -> None:
+        stored_format = state.pop("_pickle_format", PICKLE_FORMAT)
+        if not isinstance(stored_format, int) or stored_format > PICKLE_FORMAT:
+            raise InputError(
+                f"This {type(self).__name__} was pickled in format {stored_format}, and this gpuboruta reads "
+                f"formats up to {PICKLE_FORMAT}. Upgrade gpuboruta to open it."
+            )
         self.__dict__.update(state)
 
 

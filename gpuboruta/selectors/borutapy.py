@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import copy
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from gpuboruta.methods.base import Method
 from gpuboruta.methods.borutapy import BorutaPyMethod, rank
+from gpuboruta.methods.options import RandomState
 from gpuboruta.result import Result
 from gpuboruta.selectors.base import Selector
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 class BorutaPy(Selector):
@@ -29,20 +33,22 @@ class BorutaPy(Selector):
         The first row is zeros.
     """
 
+    __module__ = "gpuboruta"
+
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: object = None,
         n_estimators: int | str = 1000,
         perc: float = 100,
         alpha: float = 0.05,
         two_step: bool = True,
         max_iter: int = 100,
-        random_state: Any = None,
+        random_state: RandomState = None,
         verbose: int = 0,
         early_stopping: bool = False,
         n_iter_no_change: int = 20,
         *,
-        client: Any = None,
+        client: Client | None = None,
     ) -> None:
         self.estimator = estimator
         self.n_estimators = n_estimators
@@ -75,11 +81,13 @@ class BorutaPy(Selector):
         self.importance_history_ = np.vstack([np.zeros(history.shape[1]), history])
         self.ranking_ = rank(self.support_, self.support_weak_, history)
 
-    def transform(self, X: Any, weak: bool = False, return_df: bool = False) -> Any:
+    def transform(self, X: object, weak: bool = False, return_df: bool = False) -> Any:
         """The confirmed columns, and the weak ones if asked. A pandas frame gives an array unless `return_df`."""
         selected = self._select(X, self._get_support_mask() | (self.support_weak_ & weak))
         wants_frame = return_df or getattr(self, "_sklearn_output_config", None)
         return selected.to_numpy() if isinstance(selected, pd.DataFrame) and not wants_frame else selected
 
-    def fit_transform(self, X: Any, y: Any, weak: bool = False, return_df: bool = False, **fit_params: Any) -> Any:
+    def fit_transform(
+        self, X: object, y: object, weak: bool = False, return_df: bool = False, **fit_params: object
+    ) -> Any:
         return self.fit(X, y, **fit_params).transform(X, weak, return_df)

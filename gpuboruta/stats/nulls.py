@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 
 FAMILIES = ("normal", "lognormal", "gamma")
 _MIN_POSITIVE = {"normal": 0, "lognormal": 10, "gamma": 11}
+
+
+class _Distribution(Protocol):
+    def sf(self, x: np.ndarray) -> np.ndarray: ...
+    def cdf(self, x: np.ndarray) -> np.ndarray: ...
 
 
 def counted(observed: np.ndarray, null: np.ndarray, exact: bool = True) -> np.ndarray:
@@ -45,7 +50,7 @@ def best_family(null: np.ndarray) -> str | None:
     return best if best and fits[best] >= 0.01 else None
 
 
-def _fit(null: np.ndarray, family: str) -> tuple[np.ndarray, np.ndarray, Any]:
+def _fit(null: np.ndarray, family: str) -> tuple[np.ndarray, np.ndarray, _Distribution]:
     """The columns that can be fitted, the values used (NaN elsewhere), and a distribution for each."""
     from scipy import stats  # Slow to import, and the default test needs none of it.
 

@@ -6,10 +6,9 @@ from scipy import stats
 from sklearn.tree import DecisionTreeClassifier
 
 from gpuboruta import R2VIM, InputError, PermutationTest, Vita
-from gpuboruta.methods.p_values import benjamini_hochberg, share_at_least
-from gpuboruta.methods.r2vim import relative_importances
-from gpuboruta.methods.signed import mirrored_null
 from gpuboruta.stats import nulls
+from gpuboruta.stats.mirrored import mirrored_null, relative_importances
+from gpuboruta.stats.p_values import benjamini_hochberg, share_at_least
 
 
 def genes(seed, n_relevant=20, n_columns=1500):

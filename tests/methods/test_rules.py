@@ -12,7 +12,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.pipeline import make_pipeline
 
 from gpuboruta import Boruta, BorutaPy
-from gpuboruta.methods.race import upper_tails
+from gpuboruta.stats.p_values import binomial_tails
 from gpuboruta.stats.shadows import ChampionShadows, Columns, build_matrix
 
 N_ROWS = 40
@@ -84,7 +84,7 @@ def test_classic_shadows_follow_rs_rule(strengths):
 
 def test_binomial_tails():
     for n in (1, 7, 100, 1500):
-        np.testing.assert_allclose(upper_tails(n), stats.binom.sf(np.arange(n + 1) - 1, n, 0.5), atol=1e-300)
+        np.testing.assert_allclose(binomial_tails(n), stats.binom.sf(np.arange(n + 1) - 1, n, 0.5), atol=1e-300)
 
 
 def test_narrow_rounds_face_the_best_shadows_of_two_whole_rounds():

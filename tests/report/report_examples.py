@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from gpuboruta.result import DECISIONS, Result
+from gpuboruta.result import Decision, Result
 
 METHODS = ["boruta", "vita", "r2vim", "permutation"]
 AWKWARD_NAMES = [
@@ -29,7 +29,7 @@ def make_result(counts=(3, 2, 5), method="boruta", names=None, scale=1.0, strong
     index = pd.Index(names, name="feature", tupleize_cols=False)
     centres = np.r_[np.geomspace(strongest, 12, counts[0]), np.linspace(8, 7, counts[1]), np.linspace(4, -3, counts[2])]
     history = scale * (centres + rng.normal(size=(n_steps, n_columns)) * (1 + centres / 10))
-    decisions = np.repeat(DECISIONS, counts)
+    decisions = np.repeat([decision.label for decision in Decision], counts)
     rounds = np.where(decisions == "rejected", rng.integers(10, 30, n_columns), n_steps)
     history[np.arange(n_steps)[:, None] >= rounds] = np.nan
     p_values = np.geomspace(1e-12, 1, n_columns)
@@ -46,6 +46,7 @@ def make_result(counts=(3, 2, 5), method="boruta", names=None, scale=1.0, strong
     return Result(
         method=method,
         report=pd.DataFrame({"decision": decisions, "importance": scale * centres, **evidence}, index),
+        positions=np.arange(n_columns)[::-1],
         history=pd.DataFrame(history[:, ::-1], columns=index[::-1]),
         null_history=pd.DataFrame(nulls, columns=["min", "mean", "max"]),
         null_name=null_names.get(method, "mirrored negatives"),

@@ -24,7 +24,7 @@ def test_round_trip(tmp_path, method, suffix):
     result = make_result(method=method)
     report = load_report(saved(result, str(tmp_path / f"report{suffix}")))
     pd.testing.assert_frame_equal(report, result.report, check_exact=True)
-    run = {key: value for key, value in vars(result).items() if not isinstance(value, pd.DataFrame)}
+    run = {key: value for key, value in vars(result).items() if not isinstance(value, pd.DataFrame | np.ndarray)}
     assert report.attrs == run
 
 

@@ -1,4 +1,3 @@
-import os
 import threading
 
 import pytest
@@ -15,8 +14,8 @@ def test_one_job_means_one_thread(monkeypatch):
     assert seen == {threading.get_ident()}
 
 
-def test_affinity_bounds_the_threads(monkeypatch):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 4, 5}, raising=False)
+def test_the_usable_cores_bound_the_threads(monkeypatch):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 3)
     assert [count_threads(n_jobs) for n_jobs in (None, -1, -2, -9, 2, 64)] == [3, 3, 2, 1, 2, 3]
 
 

@@ -1,15 +1,10 @@
-"""The selectors. Their options are the fields of the methods they are made from."""
+"""`Boruta` as a scikit-learn selector."""
 
-from __future__ import annotations
-
-from gpuboruta.methods.boruta import BorutaMethod
-from gpuboruta.methods.permutation import PermutationMethod
-from gpuboruta.methods.r2vim import R2VIMMethod
-from gpuboruta.methods.vita import VitaMethod
+from gpuboruta.methods.boruta import BorutaMethod, BorutaOptions
 from gpuboruta.selectors.base import Selector
 
 
-class Boruta(BorutaMethod, Selector):
+class Boruta(BorutaOptions, Selector):
     """Select every column that relates to the target, by racing the columns against shuffled copies.
 
     Parameters
@@ -66,51 +61,5 @@ class Boruta(BorutaMethod, Selector):
     [0, 1, 2]
     """
 
-
-class Vita(VitaMethod, Selector):
-    """Select columns of a wide table by hold-out importance, against the mirrored negative importances.
-
-    Takes `Boruta`'s options from `n_estimators` on, and has its attributes.
-
-    Parameters
-    ----------
-    forest : str or estimator, default="fast"
-    importance : {"auto", "raw_permutation", "gini"}, default="auto"
-        "gini" is corrected impurity (AIR), for forests whose trees cannot be read.
-    alpha : float, default=0.05
-    correction : {"fdr", "bonferroni", "none"}, default="fdr"
-        "none" gives the published p-values and rule, which pass 5% of the noise.
-    """
-
-
-class R2VIM(R2VIMMethod, Selector):
-    """Select columns whose importance exceeds the size of the most negative one in every forest.
-
-    Takes `Boruta`'s options from `n_estimators` on, and has its attributes.
-
-    Parameters
-    ----------
-    forest : str or estimator, default="fast"
-    importance : {"auto", "raw_permutation", "gini"}, default="auto"
-        "gini" is corrected impurity (AIR), for forests whose trees cannot be read.
-    n_runs : int, default=10
-        Forests to grow.
-    factor : float, default=3.0
-        How many times the most negative importance a column must reach. The original paper has 1.
-    """
-
-
-class PermutationTest(PermutationMethod, Selector):
-    """Select columns whose importance is rarely reached when the target is shuffled.
-
-    Takes `Boruta`'s `forest`, `importance` and options from `n_estimators` on, and has its attributes.
-
-    Parameters
-    ----------
-    n_permutations : int, default=100
-    null : {"max", "count", "normal", "lognormal", "gamma", "auto"}, default="max"
-        "max" compares a column with the best of all columns in each shuffle, which needs no correction. The
-        others compare it with its own importances, by counting or by one of Altmann's fitted distributions.
-    alpha : float, default=0.05
-    correction : {"fdr", "bonferroni", "none"}, default="fdr"
-    """
+    __module__ = "gpuboruta"
+    _method_type = BorutaMethod

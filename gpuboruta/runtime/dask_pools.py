@@ -1,25 +1,22 @@
-"""Pools whose data lives on Dask workers."""
+"""Pools whose data lives on Dask workers. Imported only when a client is given."""
 
 from __future__ import annotations
 
 import contextlib
 import uuid
-import warnings
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Protocol, Self, TypeVar
 
 from distributed import Client, Future, KilledWorker
 
 from gpuboruta.errors import DeviceError, InputError
-from gpuboruta.forests.interface import ForestLibrary
-from gpuboruta.placement import choose_device
 from gpuboruta.runtime.device import CPU, Device, to_host
 from gpuboruta.runtime.memo import Memo
-from gpuboruta.runtime.pool import Threads
+from gpuboruta.runtime.pool import Job, Threads
 
 T = TypeVar("T")
 _ATTEMPTS = _SENDERS = 4
@@ -40,59 +37,47 @@ def list_threads(client: Client) -> list[str]:
     except TimeoutError as error:
         raise DeviceError("The Dask cluster has no workers.") from error
     counts = client.nthreads()
-    return [worker for i in range(max(counts.values(), default=0)) for worker in sorted(counts) if i < counts[worker]]
+    threads = [(number, worker) for worker, count in counts.items() for number in range(count)]
+    return [worker for _, worker in sorted(threads)]
 
 
-def agree_on_device(client: Client, request: str, kind: ForestLibrary, n_rows: int, n_columns: int) -> Device:
-    """The device that the workers would each choose for this much data, or the CPU if they differ."""
-    list_threads(client)
-    devices, notes = set(), set()
-    for answer in client.run(_choose, request, kind, n_rows, n_columns, on_error="return").values():
-        if isinstance(answer, tuple):
-            devices.add(answer[0])
-            notes |= answer[1]
-        elif not isinstance(answer, OSError):  # A worker that has just died has no say.
-            raise answer
-    for note in sorted(notes):
-        warnings.warn(f"On a Dask worker: {note}", stacklevel=2)
-    return devices.pop() if len(devices) == 1 else CPU
-
-
-def _choose(*arguments: Any) -> tuple[Device, set[str]]:
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        return choose_device(*arguments), {str(warning.message) for warning in caught}
+class Movable(Protocol):
+    def to(self, device: Device) -> Self:
+        """A copy on another device."""
 
 
 class Resident:
     """Host data on a worker, which its first job there copies to the worker's device."""
 
-    def __init__(self, data: Any, kind: ForestLibrary, device: Device) -> None:
-        self.data, self._kind, self._device, self._memo = data, kind, device, Memo()
+    def __init__(self, data: Movable, device: Device, check_card: Callable[[Device], None]) -> None:
+        self.data = data
+        self._device = device
+        self._check_card = check_card
+        self._memo = Memo()
 
     def __sizeof__(self) -> int:
         """Dask weighs this before it moves a job to another worker, or the data to disk."""
         return sum(getattr(part, "nbytes", 0) for part in vars(self.data).values())
 
-    def run(self, function: Callable[..., Any], job: tuple[Any, ...]) -> Any:
+    def run(self, function: Callable[..., object], job: Job) -> object:
         if not self._device.is_gpu:
             return function(self.data, *job)
         with self._device.active():
             result = function(self._memo.get("copy", None, self._upload), *job)
         return type(result)(*map(to_host, result)) if isinstance(result, tuple) else to_host(result)
 
-    def _upload(self) -> Any:
-        self._kind.check_card(self._device)  # The worker may have joined after the others were checked.
+    def _upload(self) -> Movable:
+        self._check_card(self._device)  # The worker may have joined after the others were checked.
         return self.data.to(self._device)
 
 
 class _Bundle:
     """Jobs on the same data, in a form that Dask does not search for tasks and futures."""
 
-    def __init__(self, function: Callable[..., Any], jobs: list[tuple[Any, ...]]) -> None:
+    def __init__(self, function: Callable[..., object], jobs: list[Job]) -> None:
         self._function, self._jobs = function, jobs
 
-    def __call__(self, resident: Resident) -> list[Any]:
+    def __call__(self, resident: Resident) -> list[object]:
         return [resident.run(self._function, job) for job in self._jobs]
 
 
@@ -102,7 +87,7 @@ class _ClusterPool(ABC):
 
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._held: dict[Any, Future] = {}
+        self._held: dict[str | int, Future] = {}
         self.n_workers = len(list_threads(client))
 
     def close(self) -> None:
@@ -114,9 +99,7 @@ class _ClusterPool(ABC):
     def _homes(self) -> list[Future]:
         """The data that jobs can be sent to: each shard, or a copy for each worker's thread."""
 
-    def map(
-        self, function: Callable[..., T], jobs: Sequence[tuple[Any, ...]], shards: Sequence[int] | None = None
-    ) -> list[T]:
+    def map(self, function: Callable[..., T], jobs: Sequence[Job], shards: Sequence[int] | None = None) -> list[T]:
         """Jobs are pure, so those lost with a worker are simply run again.
 
         Each home gets one task. With a queue of them, Dask would move some, and their data, to idle workers.
@@ -125,19 +108,22 @@ class _ClusterPool(ABC):
             try:
                 homes, bundles = self._homes(), defaultdict(list)
                 for i in range(len(jobs)):
-                    bundles[shards[i] if shards and self.n_shards > 1 else i % len(homes)].append(i)
+                    home = shards[i] if shards and self.n_shards > 1 else i % len(homes)
+                    bundles[home].append(i)
                 futures = [
                     self._client.submit(_Bundle(function, [jobs[i] for i in bundle]), homes[k], key=_new_key(function))
                     for k, bundle in bundles.items()
                 ]
-                results = dict(zip(chain(*bundles.values()), chain(*self._client.gather(futures)), strict=True))
+                numbers = chain.from_iterable(bundles.values())
+                answers = chain.from_iterable(self._client.gather(futures))
+                results = dict(zip(numbers, answers, strict=True))
                 return [results[i] for i in range(len(jobs))]
             except (CancelledError, KilledWorker, OSError) as error:
                 failure = f"{type(error).__name__}: {error}"
         raise DeviceError(f"The Dask cluster kept losing the work ({failure}).")
 
 
-def _new_key(function: Callable[..., Any]) -> str:
+def _new_key(function: Callable[..., object]) -> str:
     return f"gpuboruta_{function.__name__}-{uuid.uuid4().hex}"
 
 

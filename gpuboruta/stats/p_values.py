@@ -1,0 +1,44 @@
+"""P-values by counting, and their corrections for the number of columns."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+
+import numpy as np
+
+CORRECTIONS = ("fdr", "bonferroni", "none")
+
+
+@functools.lru_cache(maxsize=1024)
+def binomial_tails(n_tosses: int) -> np.ndarray:
+    """`P(X >= h)` for h from 0 to n, with X the heads in n fair tosses. By symmetry, `P(X <= n - h)` too."""
+    ways = [1]
+    for heads in range(n_tosses):
+        ways.append(ways[-1] * (n_tosses - heads) // (heads + 1))
+    n_outcomes = 1 << n_tosses
+    at_most = [count / n_outcomes for count in itertools.accumulate(ways)]
+    return np.array(at_most[::-1])
+
+
+def share_at_least(null: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The share of an ascending `null` that is at least each value."""
+    return 1 - np.searchsorted(null, values) / len(null)
+
+
+def benjamini_hochberg(p_values: np.ndarray) -> np.ndarray:
+    """The lowest false discovery rate at which each column would be selected."""
+    largest_first = np.argsort(p_values)[::-1]
+    share_selected = np.arange(len(p_values), 0, -1) / len(p_values)
+    adjusted = np.empty(len(p_values))
+    adjusted[largest_first] = np.minimum.accumulate(p_values[largest_first] / share_selected)
+    return adjusted
+
+
+def adjust_p_values(p_values: np.ndarray, correction: str) -> np.ndarray:
+    """The q-values under one of `CORRECTIONS`."""
+    if correction == "fdr":
+        return benjamini_hochberg(p_values)
+    if correction == "bonferroni":
+        return np.minimum(p_values * len(p_values), 1)
+    return p_values
