@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn import ensemble
 
-from gpuboruta.runtime.device import to_host
+from gpuboruta.runtime.device import device_of, to_host
 
 _DEFAULTS = {
     "n_estimators": 100,
@@ -72,6 +72,7 @@ class _Forest:
         is_classifier = isinstance(self, ClassifierMixin)
         assert (X.dtype, y.dtype) == (np.float32, np.int32 if is_classifier else np.float32)
         assert np.isfinite(self.X).all(), "cuML rejects or misreads NaN and infinity"
+        assert self.n_streams == 1 or not device_of(X).index, "its threads stay on card 0, and the process aborts"
         assert getattr(self, "handle", None) is None, "deprecated"
         assert all(type(value) is int for value in (self.n_estimators, self.min_samples_split, self.n_bins))
         assert type(self.max_depth) is int or self.max_depth is self.defaults["max_depth"]

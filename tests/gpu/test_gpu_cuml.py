@@ -68,6 +68,26 @@ def test_hold_out_importance_with_weights(cuml):
     assert set(selector.fit(X, y, sample_weight=1 + np.arange(300) % 3).report_.index[:2]) == {"x0", "x1"}
 
 
+@pytest.mark.parametrize("is_own", [False, True])
+def test_a_second_card_gets_one_stream(fake, is_own):
+    forest = fake.ensemble.RandomForestClassifier() if is_own else "random_forest"
+    for device in ("cuda:0", "cuda:1"):
+        boruta(forest, device=device, max_iter=1).fit(*numbers())
+    assert [fit.n_streams for fit in fake.fits] == [4, 1]
+
+
+def test_constant_columns_are_found_in_pieces_that_cupy_can_reduce(fake, emulated, monkeypatch):
+    monkeypatch.setattr(cuml_library, "MAX_CUML_CELLS", 3000)
+    sizes, minimum = [], emulated.ndarray.min
+    monkeypatch.setattr(emulated.ndarray, "min", lambda X, axis: sizes.append(X.size) or minimum(X, axis=axis))
+    X, y = numbers()
+    X[:, [2, 7]] = 1
+    history = boruta().fit(X, y).history_
+    assert 0 < max(sizes) <= 3000
+    assert (history[["x2", "x7"]] == 0).all(axis=None)
+    assert np.ptp(fake.fits[0].X, axis=0).all()
+
+
 def test_the_matrix_is_built_on_the_card(fake, emulated):
     X, y = numbers(n_rows=2000, n_columns=32)
     boruta(max_iter=3, max_depth=1).fit(X, y)

@@ -17,6 +17,7 @@ from gpuboruta.forests.estimators.library import RoundData
 from gpuboruta.forests.estimators.random_forests import RandomForestLibrary
 from gpuboruta.forests.estimators.tree_losses import Tree
 from gpuboruta.runtime.device import INSTALL_GPU, Array, Device, device_of, is_installed, to_host
+from gpuboruta.runtime.pool import spans
 
 if TYPE_CHECKING:
     from cuml.ensemble import RandomForestClassifier, RandomForestRegressor
@@ -49,7 +50,7 @@ class CumlLibrary(RandomForestLibrary):
 
     def measure(self, data: RoundData) -> Array:
         """Constant columns are left out: before 26.08, a node that drew only such columns became a leaf."""
-        varies = to_host(data.X.min(axis=0) < data.X.max(axis=0))
+        varies = _find_varying(data.X)
         if varies.all():
             return super().measure(data)
         scores = np.zeros(len(varies))
@@ -80,6 +81,8 @@ class CumlLibrary(RandomForestLibrary):
         if "max_features" in parameters:  # It truncates a float32 fraction, so aim between two counts.
             n_candidates = data.settings.candidates(width, width**0.5)
             parameters["max_features"] = min(1.0, (n_candidates + 0.5) / width)
+        if device_of(data.X) != Device(0):  # Its other streams' threads stay on card 0, and abort the process.
+            parameters["n_streams"] = 1
         if self.estimator is None:
             # From 26.08 a pure node of any size searches every column before it gives up.
             parameters["min_samples_split"] = min(6, max(2, n_rows // 4))
@@ -89,6 +92,13 @@ class CumlLibrary(RandomForestLibrary):
     def trees(self, model: RandomForestClassifier | RandomForestRegressor) -> Iterator[Tree]:
         forest = model.as_treelite()
         return (read_treelite(forest.get_tree_accessor(i)) for i in range(forest.num_tree))
+
+
+def _find_varying(X: Array) -> np.ndarray:
+    """A mask of the columns that are not constant. CuPy 14.0.1 gets a reduction over 2**31 cells wrong."""
+    n_rows, width = X.shape
+    pieces = (X[:, columns] for columns in spans(width, MAX_CUML_CELLS // n_rows))
+    return np.concatenate([to_host(piece.min(axis=0) < piece.max(axis=0)) for piece in pieces])
 
 
 def _count_bins(n_rows: int, n_classes: int) -> int:
