@@ -52,7 +52,8 @@ def choose_device(request: str, library: ForestLibrary, n_rows: int, n_columns: 
     if request != "cpu" and (request != "auto" or is_installed("cupy")):
         try:
             number = request.partition(":")[2]
-            card = open_card(int(number) if number else home.index)
+            default_index = home.index if library.card_index is None else library.card_index
+            card = open_card(int(number) if number else default_index)
             if request != "auto" or library.prefers_gpu(card, 2**63 if home.is_gpu else n_rows * n_columns):
                 library.check_card(card)
                 if problem := _lack_of_room(card, needed, n_rows, n_columns):

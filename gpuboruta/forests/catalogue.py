@@ -13,12 +13,14 @@ _BY_NAME = {
     "adaboost": "adaboost.library:AdaBoostLibrary",
     "xgboost": "estimators.xgboost_library:XGBoostLibrary",
     "lightgbm": "estimators.lightgbm_library:LightGBMLibrary",
+    "catboost": "estimators.catboost_library:CatBoostLibrary",
 }
 NAMES = ("fast", *_BY_NAME)
 
 _BY_ANCESTOR = {
     "xgboost.XGBModel": _BY_NAME["xgboost"],
     "lightgbm.LGBMModel": _BY_NAME["lightgbm"],
+    "catboost.CatBoost": _BY_NAME["catboost"],
     "cuml.RandomForestClassifier": "estimators.cuml_library:CumlLibrary",
     "cuml.RandomForestRegressor": "estimators.cuml_library:CumlLibrary",
     "sklearn.BaseForest": "estimators.sklearn_library:SklearnLibrary",
@@ -39,4 +41,9 @@ def find_library(forest: object, n_threads: int | None, shuffles_columns: bool =
 
 
 def _load(path: str, **options: object) -> ForestLibrary:
-    return resolve_name(f"gpuboruta.forests.{path}")(**options)
+    try:
+        library_class = resolve_name(f"gpuboruta.forests.{path}")
+    except ModuleNotFoundError as error:
+        missing = error.name
+        raise InputError(f"This forest needs {missing}, which is not installed. Run: pip install {missing}") from error
+    return library_class(**options)

@@ -43,6 +43,8 @@ class ForestLibrary(Protocol):
     """The task that it is made for, or "auto" if it takes any."""
     shares_threads: bool
     """Whether the jobs of a round should run on our threads, rather than on the library's own."""
+    card_index: int | None
+    """The card that a user's estimator names. It counts unless `device=` names another."""
 
     def count_bytes(self, n_rows: int, n_columns: int) -> int:
         """The memory that a run on such a table needs."""

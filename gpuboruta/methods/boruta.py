@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpuboruta.forests.base import EVIDENCE, GINI, RAW_PERMUTATION, Z_SCORE
+from gpuboruta.forests.base import EVIDENCE, GINI, RAW_PERMUTATION, SHAP, Z_SCORE
 from gpuboruta.forests.interface import Workspace
 from gpuboruta.methods.base import Findings, Method, decisions_from, is_share
 from gpuboruta.methods.options import Options
@@ -33,7 +33,7 @@ class BorutaOptions(Options):
 
 class BorutaMethod(BorutaOptions, Method):
     name = "boruta"
-    preferred_importances = (EVIDENCE, GINI, Z_SCORE, RAW_PERMUTATION)
+    preferred_importances = (EVIDENCE, GINI, Z_SCORE, RAW_PERMUTATION, SHAP)
 
     def check(self) -> None:
         super().check()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpuboruta.forests.base import EVIDENCE, GINI, RAW_PERMUTATION, Z_SCORE, Round, draw_seed
+from gpuboruta.forests.base import EVIDENCE, GINI, RAW_PERMUTATION, SHAP, Z_SCORE, Round, draw_seed
 from gpuboruta.forests.interface import Workspace
 from gpuboruta.methods.base import MOST_FORESTS, Findings, min_mean_max
 from gpuboruta.methods.testing import TestingMethod, TestingOptions
@@ -24,7 +24,7 @@ class PermutationOptions(TestingOptions):
 
 class PermutationMethod(PermutationOptions, TestingMethod):
     name = "permutation"
-    preferred_importances = (EVIDENCE, GINI, Z_SCORE, RAW_PERMUTATION)
+    preferred_importances = (EVIDENCE, GINI, Z_SCORE, RAW_PERMUTATION, SHAP)
 
     def check(self) -> None:
         super().check()

@@ -32,7 +32,7 @@ def selected(forest, task="binary", weights=None, **options):
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
-@pytest.mark.parametrize("forest", ["random_forest", "xgboost", "lightgbm"])
+@pytest.mark.parametrize("forest", ["random_forest", "xgboost", "lightgbm", "catboost"])
 def test_named_forests_take_any_table(forest, task):
     if forest != "random_forest":
         pytest.importorskip(forest)
@@ -59,9 +59,9 @@ def test_an_estimator_settles_the_task():
     assert Boruta(ExtraTreesRegressor(2), max_iter=1).fit(X, y).task_ == "regression"
 
 
-@pytest.mark.parametrize("forest", ["random_forest", "lightgbm", "adaboost"])
+@pytest.mark.parametrize("forest", ["random_forest", "lightgbm", "catboost", "adaboost"])
 def test_weights_reach_the_forest(forest):
-    if forest == "lightgbm":
+    if forest in ("lightgbm", "catboost"):
         pytest.importorskip(forest)
     rng = np.random.default_rng(0)
     X, heavy = rng.normal(size=(600, 3)), rng.random(600) < 0.5

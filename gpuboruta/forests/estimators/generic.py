@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
-from types import ModuleType
+import re
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,12 +14,16 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from gpuboruta.data.target import ClassTarget, Target
-from gpuboruta.errors import InputError
+from gpuboruta.data.target import ClassTarget, NumberTarget, Target
+from gpuboruta.errors import GpuBorutaError, InputError
 from gpuboruta.forests.estimators.library import DenseLibrary, RoundData
-from gpuboruta.runtime.device import Array, is_installed
+from gpuboruta.forests.estimators.units import in_safe_units
+from gpuboruta.runtime.device import Array
 
 Parameters = dict[str, object]
+
+_OUT_OF_MEMORY = re.compile("out of memory|bad_alloc|cudaErrorMemoryAllocation|Memory allocation error", re.IGNORECASE)
+"""XGBoost reports it as a ValueError, and the CUDA runtime under cuML as a RuntimeError."""
 
 
 class EstimatorLibrary(DenseLibrary):
@@ -29,47 +36,61 @@ class EstimatorLibrary(DenseLibrary):
     """The module that holds the package's models."""
     model_prefix = ""
     """Their names, less "Classifier" or "Regressor"."""
+    loss_parameters: tuple[str, ...] = ("loss", "criterion")
+    """The parameters that may name the loss. The first that is set counts."""
 
     def __init__(self, estimator: Any = None, n_threads: int | None = None, shuffles_columns: bool = True) -> None:
         super().__init__(n_threads, shuffles_columns)
         self.estimator = estimator
         self.name = self.package.partition(".")[0] if estimator is None else type(estimator).__name__
         self.task = _task_of(estimator)
+        self.users_parameters: Parameters = estimator.get_params() if hasattr(estimator, "get_params") else {}
+        losses = (self.users_parameters.get(name) for name in self.loss_parameters)
+        default_loss = "squared_error" if self.package else "unknown"
+        self.loss = str(next((loss for loss in losses if loss is not None), default_loss)).lower()
 
     def takes_missing(self) -> bool:
         return isinstance(self.estimator, BaseEstimator) and get_tags(self.estimator).input_tags.allow_nan
 
+    def adapt_target(self, target: Target) -> Target:
+        if not isinstance(target, NumberTarget):
+            return target
+        return replace(target, values=in_safe_units(target.values, self.loss))
+
     def measure(self, data: RoundData) -> Array:
-        importances = getattr(self.fit_model(data), "feature_importances_", None)
+        with self.naming_errors():
+            importances = getattr(self.fit_model(data), "feature_importances_", None)
         if importances is None:
             raise InputError(f"{self.name} has no feature_importances_, so it cannot be a forest.")
         return importances
 
-    def fit_model(self, data: RoundData) -> Any:
+    @contextlib.contextmanager
+    def naming_errors(self) -> Iterator[None]:
+        """Turn the package's errors into ours. A lack of memory must be MemoryError, for the CPU to take over."""
+        try:
+            yield
+        except (MemoryError, GpuBorutaError):
+            raise
+        except Exception as error:
+            if _OUT_OF_MEMORY.search(str(error)):
+                raise MemoryError(str(error).splitlines()[0]) from error
+            raise InputError(f"{self.name} cannot be fitted to this table: {error}") from error
+
+    def fit_model(self, data: RoundData, **more_options: object) -> Any:
         model = self.new_model(data.target)
         if hasattr(model, "set_params"):
             model.set_params(**self.parameters(data, model.get_params()))
-        options = self.fit_options(data)
+        options = self.fit_options(data) | more_options
         if "sample_weight" in options and not has_fit_parameter(model, "sample_weight"):
             raise InputError(f"{self.name} takes no sample weights. Use forest='fast' for weights.")
-        try:
-            model.fit(data.X, self.labels(data.target), **options)
-        except MemoryError:
-            raise
-        except Exception as error:
-            raise InputError(f"{self.name} cannot be fitted to this table: {error}") from error
+        model.fit(self.features(data), self.labels(data.target), **options)
         return model
 
     def new_model(self, target: Target) -> Any:
         if self.estimator is not None:
             return clone(self.estimator, safe=False)
         role = "Classifier" if isinstance(target, ClassTarget) else "Regressor"
-        return getattr(self.import_package(), self.model_prefix + role)()
-
-    def import_package(self) -> ModuleType:
-        if not is_installed(root := self.package.partition(".")[0]):
-            raise InputError(f"This forest needs {root}, which is not installed. Run: pip install {root}")
-        return importlib.import_module(self.package)
+        return getattr(importlib.import_module(self.package), self.model_prefix + role)()
 
     def parameters(self, data: RoundData, current: Parameters) -> Parameters:
         """The parameters to set for this round, given those that the model has."""
@@ -90,6 +111,9 @@ class EstimatorLibrary(DenseLibrary):
     def fit_options(self, data: RoundData) -> Parameters:
         return {} if data.target.weights is None else {"sample_weight": data.target.weights}
 
+    def features(self, data: RoundData) -> Array:
+        return data.X
+
     def labels(self, target: Target) -> np.ndarray:
         """The user's own labels where scikit-learn takes them, so that a `class_weight` keyed on them works."""
         if not isinstance(target, ClassTarget):
@@ -97,6 +121,14 @@ class EstimatorLibrary(DenseLibrary):
         labels = target.labels.tolist()
         usable = all(isinstance(label, str | int) for label in labels)
         return np.array(labels)[target.values] if usable else target.values
+
+    def numbered_class_weight(self, target: Target) -> Parameters:
+        """The estimator's `class_weight`, for a subclass whose `labels` number the classes that are present."""
+        by_label = self.users_parameters.get("class_weight")
+        if not isinstance(by_label, dict) or not isinstance(target, ClassTarget):
+            return {}
+        present = target.labels[np.unique(target.values)].tolist()
+        return {"class_weight": {k: by_label.get(label, 1.0) for k, label in enumerate(present)}}
 
 
 def _task_of(estimator: object) -> str:

@@ -63,6 +63,7 @@ class DenseLibrary(ABC):
     importances: tuple[str, ...] = (GINI,)
     task = "auto"
     shares_threads = False
+    card_index: int | None = None
     takes_categories = False
 
     def __init__(self, n_threads: int | None = None, shuffles_columns: bool = True) -> None:
@@ -94,12 +95,16 @@ class DenseLibrary(ABC):
         """
         return max(MAX_PLAIN_LEVELS, min(255, n_rows // 50)) if self.takes_categories else MAX_PLAIN_LEVELS
 
+    def adapt_target(self, target: Target) -> Target:
+        """The target and weights in units that suit the model."""
+        return target
+
     def prepare(
         self, table: Table, device: Device, threads: Threads, rng: np.random.Generator, runs_on: Device
     ) -> DenseTable:
         order = table.design.random_order(rng)
         values, n_levels = read_dense(table, order, device, self.max_levels(table.n_rows), self.takes_missing())
-        return DenseTable(device, values, n_levels, table.target, order, self)
+        return DenseTable(device, values, n_levels, self.adapt_target(table.target), order, self)
 
     def open(self, pool: Pool, settings: Settings, extent: Extent) -> Forest:
         return DenseForest(pool, settings, extent)

@@ -13,10 +13,8 @@ from gpuboruta.forests.base import GINI, PERMUTATIONS, default_trees
 from gpuboruta.forests.estimators.generic import EstimatorLibrary, Parameters
 from gpuboruta.forests.estimators.library import RoundData
 from gpuboruta.forests.estimators.tree_losses import Tree, permutation_importance
+from gpuboruta.forests.estimators.units import standardise
 from gpuboruta.runtime.device import Array
-
-_POSITIVE_LOSSES = {"poisson", "gamma", "inverse_gaussian", "4", "5", "6"}
-"""The criteria that need a target above zero, by name and by cuML's numbers."""
 
 
 class RandomForestLibrary(EstimatorLibrary):
@@ -24,6 +22,7 @@ class RandomForestLibrary(EstimatorLibrary):
 
     importances = (GINI, *PERMUTATIONS)
     model_prefix = "RandomForest"
+    loss_parameters = ("split_criterion", "criterion")
 
     @abstractmethod
     def trees(self, model: Any) -> Iterator[Tree]:
@@ -40,16 +39,8 @@ class RandomForestLibrary(EstimatorLibrary):
     def measure(self, data: RoundData) -> Array:
         if data.settings.importance == GINI:
             return super().measure(self.training_rows(data))
-        if data.held is None and self.has_bags():
-            training = data
-            model = self.fit_model(training)
-            times_drawn = (np.bincount(bag, minlength=len(data.X)) for bag in model.estimators_samples_)
-            unseen = [np.flatnonzero(counts == 0) for counts in times_drawn]
-        else:
-            held = data.hold_out()
-            training = self.training_rows(data.take(np.flatnonzero(~held)))
-            model = self.fit_model(training)
-            unseen = [np.flatnonzero(held)] * model.n_estimators
+        with self.naming_errors():
+            model, training, unseen = self._fit_leaving_rows_out(data)
         y, trees = data.target.values, self.trees(model)
         if isinstance(data.target, ClassTarget):
             # The training rows may lack a class, which then gets a last share of zero.
@@ -57,32 +48,28 @@ class RandomForestLibrary(EstimatorLibrary):
             y = np.where(np.isin(y, learned), np.searchsorted(learned, y), len(learned))
             trees = (tree._replace(prediction=np.pad(tree.prediction, ((0, 0), (0, 1)))) for tree in trees)
         else:
-            y = self._standardise(y, training.target.values)
+            y = standardise(y, training.target.values, self.loss)
         return permutation_importance(data, y, zip(trees, unseen, strict=True))
 
+    def _fit_leaving_rows_out(self, data: RoundData) -> tuple[object, RoundData, list[np.ndarray]]:
+        """A model, what it was fitted to, and for each of its trees the rows of `data` that the tree has not seen."""
+        if data.held is None and self.has_bags():
+            model = self.fit_model(data)
+            times_drawn = (np.bincount(bag, minlength=len(data.X)) for bag in model.estimators_samples_)
+            return model, data, [np.flatnonzero(counts == 0) for counts in times_drawn]
+        held = data.hold_out()
+        training = self.training_rows(data.take(np.flatnonzero(~held)))
+        model = self.fit_model(training)
+        return model, training, [np.flatnonzero(held)] * model.n_estimators
+
     def parameters(self, data: RoundData, current: Parameters) -> Parameters:
-        target = data.target
-        parameters = super().parameters(data, current)
-        if self.estimator is None:
-            parameters = _default_sizes(data) | parameters
-        by_label = current.get("class_weight")
-        if isinstance(by_label, dict) and isinstance(target, ClassTarget):
-            present = target.labels[np.unique(target.values)].tolist()
-            parameters["class_weight"] = {k: by_label.get(label, 1.0) for k, label in enumerate(present)}
-        return parameters
+        defaults = _default_sizes(data) if self.estimator is None else {}
+        return defaults | super().parameters(data, current) | self.numbered_class_weight(data.target)
 
     def labels(self, target: Target) -> np.ndarray:
         if isinstance(target, ClassTarget):
             return np.unique(target.values, return_inverse=True)[1].astype(np.int32)
-        return self._standardise(target.values, target.values)
-
-    def _standardise(self, y: np.ndarray, seen: np.ndarray) -> np.ndarray:
-        """A regression target at unit scale, and centred for squared error: gains would drown in an offset."""
-        losses = {str(getattr(self.estimator, name, None)) for name in ("criterion", "split_criterion")}
-        largest = np.abs(seen).max() or 1  # Squares must not overflow.
-        y, seen = y / largest, seen / largest
-        offset = 0 if losses & _POSITIVE_LOSSES else seen.mean()
-        return (y - offset) / (seen.std() or 1)
+        return standardise(target.values, target.values, self.loss)
 
 
 def _default_sizes(data: RoundData) -> Parameters:

@@ -21,6 +21,7 @@ class FastLibrary:
     importances: tuple[str, ...] = (EVIDENCE, GINI, *PERMUTATIONS)
     task = "auto"
     shares_threads = True
+    card_index: int | None = None
 
     def count_bytes(self, n_rows: int, n_columns: int) -> int:
         return packed.count_bytes(n_rows, n_columns)
