@@ -24,7 +24,8 @@ import cuda_builds  # noqa: E402
 import strict_cupy  # noqa: E402
 
 from gpuboruta import Boruta, DeviceError  # noqa: E402
-from gpuboruta.forests.fast import cuda, packed, selfcheck  # noqa: E402
+from gpuboruta.forests.fast import packed, selfcheck  # noqa: E402
+from gpuboruta.forests.fast.kernels import cuda  # noqa: E402
 from gpuboruta.runtime.device import CPU, Device, is_installed, open_card  # noqa: E402
 from gpuboruta.runtime.pool import count_threads  # noqa: E402
 

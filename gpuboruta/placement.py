@@ -39,9 +39,8 @@ class Site:
     @contextlib.contextmanager
     def _open_pool(self, device: Device, rng: np.random.Generator) -> Iterator[tuple[Pool, int]]:
         """A pool that holds the prepared table, and the number of rows in its smallest shard."""
-        with contextlib.closing(Threads(self.n_threads)) as threads:
-            with device.active():
-                data = self.library.prepare(self.table, device, threads, rng, runs_on=device)
+        with contextlib.closing(Threads(self.n_threads)) as threads, device.active():
+            data = self.library.prepare(self.table, device, threads, rng, runs_on=device)
             shared = self.library.shares_threads and not device.is_gpu
             yield LocalPool(data, device, threads if shared else Threads(1)), data.target.n_rows
 

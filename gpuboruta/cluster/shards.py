@@ -16,13 +16,13 @@ from distributed import Client, Future
 
 from gpuboruta.data.columns import EXACT_INTEGERS
 from gpuboruta.data.containers import Container, wrap
-from gpuboruta.data.outputs import NORMAL
+from gpuboruta.data.edges import NORMAL
 from gpuboruta.data.table import Table
 from gpuboruta.data.target import Target
 from gpuboruta.errors import InputError
 from gpuboruta.forests.base import draw_seed
 from gpuboruta.forests.fast.library import FastLibrary
-from gpuboruta.forests.fast.packed import pack_table
+from gpuboruta.forests.fast.packing import pack_table
 from gpuboruta.runtime.dask_pools import Resident
 from gpuboruta.runtime.device import CPU, Array, Device
 from gpuboruta.runtime.pool import Threads

@@ -7,20 +7,17 @@ its binary digits, so that its sum over any set of rows takes a few population c
 
 from __future__ import annotations
 
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
 from gpuboruta.runtime.pool import spans
 
-NORMAL = NormalDist()
 LEVEL_BITS = 4
 """The planes of an output that stands for a number."""
 N_LEVELS = 2**LEVEL_BITS
 N_QUESTIONS = 64
 """How many questions a target has if it has more than one."""
-_QUANTILE_ROWS = 1 << 14
 _WORDS_IN_CACHE = 1 << 10
 
 
@@ -129,19 +126,6 @@ def binned_outputs(by_bin: np.ndarray, bin_planes: np.ndarray) -> Outputs:
         planes[place] = np.bitwise_or.reduce(bin_planes[digits[place]], axis=0)
     counts = np.stack([np.bincount(row, sizes[filled], minlength=N_LEVELS) for row in levels])
     return _level_outputs(planes, counts)
-
-
-def normal_score_edges(values: np.ndarray) -> np.ndarray:
-    """15 ascending thresholds at equal steps of the normal score, for finite values in random order."""
-    sample = np.sort(values[:_QUANTILE_ROWS])
-    reach = -NORMAL.inv_cdf(min(0.1, max(0.002, 4 / len(values))))
-    shares = np.array([NORMAL.cdf(z) for z in np.linspace(-reach, reach, N_LEVELS - 1)])
-    edges = sample[((len(sample) - 1) * shares + 0.5).astype(np.int64)]
-    # Upper cuts fall just below their value and lower cuts just above, so both sides of a common value get one.
-    edges[N_LEVELS // 2 :] = np.nextafter(edges[N_LEVELS // 2 :], -np.inf)
-    if sample[0] < sample[-1]:  # Cuts that would leave a side empty move inward.
-        edges = np.clip(edges, sample[0], np.nextafter(sample[-1], -np.inf))
-    return np.sort(edges)
 
 
 def cut_at(values: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

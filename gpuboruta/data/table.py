@@ -15,7 +15,7 @@ from gpuboruta.data.read_target import ClassWeight, read_target
 from gpuboruta.data.rows import RowDesign
 from gpuboruta.data.target import Target
 from gpuboruta.errors import InputError
-from gpuboruta.runtime.device import Array, Device, to_host
+from gpuboruta.runtime.device import Array, Device, device_of, to_host
 from gpuboruta.runtime.pool import spans
 
 MAX_ROWS = 2**31 - 1
@@ -59,33 +59,41 @@ class Table:
         """A view in random order, in which weights have become each row's chance of taking part."""
         return self.take(self.target.sample_rows(rng))
 
+    def container_rows(self) -> np.ndarray:
+        """For each row of this view, its number in the container."""
+        return np.arange(self.n_rows) if self.rows is None else self.rows
+
     def chunks(self, device: Device) -> list[slice]:
         """Groups of columns to read at once: a small part of the table, and whole cache lines if possible."""
         n_rows = self.container.n_rows
-        few = min(16, max(1, self.n_columns // 32, (1 << 20) // n_rows))
+        few = min(16, max(1, self.n_columns // 16, (1 << 20) // n_rows))
         return spans(self.n_columns, max(few, 2 * device.tile // n_rows))
 
-    def read(self, columns: slice, device: Device) -> tuple[Array, np.ndarray]:
-        """A new float array of shape (k, n_rows) on the device, and each column's number of levels."""
+    def read_block(self, columns: slice, max_levels: int = MAX_PLAIN_LEVELS) -> tuple[Array, np.ndarray]:
+        """Columns where the container has them, with all its rows, and each one's number of levels.
+
+        The floats have shape (n_container_rows, k) and any layout, and may be the user's own memory. Categories of
+        more than `max_levels` are encoded by the target, for which this view's rows must be in random order.
+        """
         block, n_levels = self.container.read(columns)
-        block, xp = device.put(block), device.xp
-        rows = xp.arange(self.n_rows) if self.rows is None else xp.asarray(self.rows)
+        home = device_of(block)
+        for j in np.flatnonzero(n_levels > max_levels).tolist():
+            with home.active():
+                column, rows = to_host(block[:, j]), self.container_rows()
+                column[rows], n_levels[j] = encode_by_target(column[rows], self.target)
+                block[:, j] = home.put(column)
+        return block, n_levels
+
+    def read(self, columns: slice, device: Device, max_levels: int = MAX_ROWS) -> tuple[Array, np.ndarray]:
+        """Like `read_block`, but a new array of shape (k, n_rows) on the device, in this view's order."""
+        block, n_levels = self.read_block(columns, max_levels)
+        block = device.put(block)
         values = block.T
         if block.strides[0] > block.strides[1]:  # Row-major: turn it a tile at a time, so the work stays in cache.
-            values = xp.empty(values.shape, block.dtype)
+            values = device.xp.empty(values.shape, block.dtype)
             for span in spans(len(block), max(64, device.tile // 8 // block.shape[1])):
                 values[:, span] = block[span].T
-        return values.take(rows, axis=1), n_levels
-
-    def read_ordered(
-        self, columns: slice, device: Device, max_levels: int = MAX_PLAIN_LEVELS
-    ) -> tuple[Array, np.ndarray]:
-        """Like `read`, with many-level categories encoded by the target. The rows must be in random order."""
-        values, n_levels = self.read(columns, device)
-        for j in np.flatnonzero(n_levels > max_levels).tolist():
-            encoded, n_levels[j] = encode_by_target(to_host(values[j]), self.target)
-            values[j] = device.put(encoded)
-        return values, n_levels
+        return values.take(device.put(self.container_rows()), axis=1), n_levels
 
 
 def read_table(

@@ -10,7 +10,8 @@ from typing import ClassVar, Self
 import numpy as np
 
 from gpuboruta.data import outputs
-from gpuboruta.data.outputs import LEVEL_BITS, N_LEVELS, N_QUESTIONS, NORMAL, EncodedTarget, OutputLayout, Score
+from gpuboruta.data.edges import NORMAL, normal_score_edges
+from gpuboruta.data.outputs import LEVEL_BITS, N_LEVELS, N_QUESTIONS, EncodedTarget, OutputLayout, Score
 from gpuboruta.data.rows import RowDesign
 
 _CUTS_BY_RANK = np.repeat(np.arange(N_LEVELS - 1), (1, 1, 2, 3, 5, 7, 8, 10, 8, 7, 5, 3, 2, 1, 1))
@@ -128,7 +129,7 @@ class NumberTarget(Target):
 
     def encode(self, seed: int) -> EncodedTarget:
         """Each question is "above this cut?". The outputs are the level and the spread of the row's bin."""
-        above, bins = outputs.cut_at(self.values, outputs.normal_score_edges(self.values))
+        above, bins = outputs.cut_at(self.values, normal_score_edges(self.values))
         every_row = outputs.pack_planes(np.ones((1, self.n_rows), bool))
         bin_planes = np.concatenate([every_row, above])
         bin_planes[:-1] &= ~above

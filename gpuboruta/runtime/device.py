@@ -45,9 +45,24 @@ class Device:
         """Elements per array operation: few enough for a CPU's cache, many enough to fill a card."""
         return 1 << 24 if self.is_gpu else 1 << 17
 
-    def active(self) -> contextlib.AbstractContextManager[Any]:
-        """Make this the calling thread's current card."""
-        return self.xp.cuda.Device(self.index) if self.is_gpu else contextlib.nullcontext()
+    @contextlib.contextmanager
+    def active(self) -> Iterator[None]:
+        """Make this the calling thread's current card, with CuPy's own memory pool.
+
+        Importing cuDF or cuML replaces that pool with an allocator that waits for the card at every temporary
+        array. What the pool took meanwhile is given back to them at the end.
+        """
+        if not self.is_gpu:
+            yield
+            return
+        cuda, pool = self.xp.cuda, self.xp.get_default_memory_pool()
+        was_replaced = cuda.get_allocator() != pool.malloc
+        with cuda.Device(self.index), cuda.using_allocator(pool.malloc):
+            try:
+                yield
+            finally:
+                if was_replaced:
+                    pool.free_all_blocks()
 
     def put(self, array: Array) -> Array:
         """The array on this device, copied only if it lives elsewhere."""

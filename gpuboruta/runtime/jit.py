@@ -7,12 +7,22 @@ from typing import Any
 
 import numba
 
+Decorator = Callable[[Callable[..., object]], Callable[..., Any]]
 
-def njit(**options: Any) -> Callable[[Any], Any]:
-    def decorate(function: Any) -> Any:
+
+def njit(**options: Any) -> Decorator:
+    def decorate(function: Callable[..., object]) -> Callable[..., Any]:
         try:
             return numba.njit(cache=True, nogil=True, **options)(function)
         except RuntimeError:  # Neither the package's folder nor the home can be written: compile in each process.
             return numba.njit(nogil=True, **options)(function)
 
     return decorate
+
+
+kernel = njit(error_model="numpy", _nrt=False)
+"""For a hot loop that allocates nothing. Without reference counts, threads do not contend for shared arrays."""
+inlined: Decorator = numba.njit(  # type: ignore[call-overload]
+    error_model="numpy", _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
+)
+"""For the parts of such a loop, which cannot be called from Python."""

@@ -1,17 +1,24 @@
 """The fast forest against a naive one: the same random choices, but on rows, floats and recursion."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from gpuboruta import R2VIM, Boruta
+from gpuboruta.data.edges import SAMPLED_ROWS, normal_score_edges
 from gpuboruta.data.table import read_table
 from gpuboruta.forests.base import Round, Settings
-from gpuboruta.forests.fast import bits, jobs, selfcheck
-from gpuboruta.forests.fast.evidence import main_effects
+from gpuboruta.forests.fast import bits, selfcheck
+from gpuboruta.forests.fast.evidence import marginal_evidence, tally_columns
 from gpuboruta.forests.fast.forest import FastForest
-from gpuboruta.forests.fast.packed import pack_table
+from gpuboruta.forests.fast.growing import grow_grove
+from gpuboruta.forests.fast.layout import COMBINED, TREND
+from gpuboruta.forests.fast.packed import TargetView
+from gpuboruta.forests.fast.packing import pack_table
 from gpuboruta.runtime.device import CPU
 from gpuboruta.runtime.pool import LocalPool, Threads
 from gpuboruta.stats.shadows import Columns
@@ -111,7 +118,9 @@ def make_table(n_rows, seed=0):
 def naive_cuts(table):
     """Whether each row lies above each cut, from the thresholds and the floats alone."""
     values, n_levels = table.read(slice(None), CPU)
-    above = ~(values[:, None, :] <= bits.find_edges(values, np.isnan(values).any(axis=1))[:, :, None])
+    edges = np.stack([normal_score_edges(column) for column in values])
+    edges[np.isnan(values).any(axis=1), -1] = np.inf
+    above = ~(values[:, None, :] <= edges[:, :, None])
     above[5] = [[(int(level) & cut).bit_count() % 2 for level in values[5]] for cut in range(1, 16)]
     return above, n_levels > 0
 
@@ -125,13 +134,13 @@ def test_trees_match_a_naive_forest(importance, n_rows):
     forest = FastForest(LocalPool(packed, CPU, threads), settings, 6, table.target.layout, n_rows)
     shifts = np.r_[np.zeros(6), 1, 5, 63, 64, 65, forest.max_shift].astype(np.int32)
     columns = Columns(np.tile(np.arange(6, dtype=np.int32), 2), shifts)
-    shape, y = forest.shape(columns), table.target.values
+    shape, y = forest.tree_params(columns), table.target.values
     trees = [NaiveTree(*naive_cuts(table), y, columns, shape, splitmix(7, t)) for t in range(5)]
     assert sum(len(tree.splits) for tree in trees) > 10
 
     if importance == "evidence":
         stacked = Columns(*(part[None] for part in columns))
-        found = jobs.grow(packed, stacked, np.array([7]), slice(0, 5), shape, jobs.View())[0, 0] / 4096
+        found = grow_grove(packed, stacked, np.array([7]), slice(0, 5), shape, TargetView()).best_splits[0] / 4096
         np.testing.assert_allclose(found, np.max([tree.best for tree in trees], axis=0), atol=1e-3)
         return
     found = next(forest.importances([Round(columns, 7)]))
@@ -152,11 +161,45 @@ def test_tallies_are_the_sums_of_rotated_rows(n_rows):
     packed, y = pack_table(table, CPU, Threads(1), 0), table.target.values
     columns = Columns(np.arange(6, dtype=np.int32), np.arange(6, dtype=np.int32) * bits.max_shift(n_rows) // 5)
     above, _ = naive_cuts(table)
-    above[5] = table.read(slice(5, 6), CPU)[0] > np.arange(15)[:, None]
     rotated = np.stack([np.roll(cuts, -shift, axis=1) for cuts, shift in zip(above, columns.shifts, strict=True)])
-    tally = jobs.tally(packed, columns, jobs.View())
+    tally = tally_columns(packed, columns, TargetView())
     np.testing.assert_array_equal(tally.sizes[1:].T, rotated.sum(axis=2))
-    np.testing.assert_allclose(tally.excess[0].T, rotated @ ((y - y.mean()) / (y.std() or 1)), atol=1e-7)
+    np.testing.assert_array_equal(tally.sums[0].T, rotated @ y)
+
+
+def stored_cuts(X, y):
+    packed = pack_table(read_table(X, y), CPU, Threads(1), 0)
+    return np.unpackbits(packed.cuts.view(np.uint8), axis=2, bitorder="little")[:, :, : len(y)]
+
+
+def test_a_gap_outside_the_sampled_rows_gets_the_last_bin_to_itself():
+    X = np.random.default_rng(0).normal(size=(SAMPLED_ROWS + 100, 2))
+    X[-3, 0] = np.nan
+    last_cut = stored_cuts(X, np.arange(len(X)) % 2)[:, -1]
+    assert np.flatnonzero(last_cut[0]).tolist() == [len(X) - 3]
+    assert last_cut[1].sum() > 10
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_every_layout_gives_the_same_cuts(dtype):
+    X, y = np.random.default_rng(0).normal(size=(150, 37)).astype(dtype), np.arange(150) % 2
+    unaligned = np.frombuffer(b"-" + X.tobytes(), dtype, offset=1).reshape(X.shape)
+    for twin in (np.asfortranarray(X), X[::-1, ::-1].copy()[::-1, ::-1], np.repeat(X, 3, axis=0)[::3], unaligned):
+        np.testing.assert_array_equal(stored_cuts(twin, y), stored_cuts(X, y))
+
+
+def test_bins_are_the_number_of_cuts_below():
+    table = make_table(333)
+    bins = bits.read_bins(pack_table(table, CPU, Threads(1), 0).cuts[:5])
+    np.testing.assert_array_equal(bins[:, :333], naive_cuts(table)[0][:5].sum(axis=1))
+
+
+def test_concurrent_fits_leave_the_blas_threads_as_they_were():
+    X = np.random.default_rng(0).normal(size=(100_000, 6))
+    selectors = [Boruta(max_iter=1, n_estimators=1, device="cpu") for _ in range(12)]
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(4) as executor:
+        list(executor.map(lambda selector: selector.fit(X, X.sum(axis=1)), selectors))
+        assert {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"} == {2}
 
 
 def test_evidence_is_close_to_minus_log_p_of_the_usual_tests():
@@ -167,11 +210,11 @@ def test_evidence_is_close_to_minus_log_p_of_the_usual_tests():
         np.where(rng.random(4000) < 0.1, 2 * rng.integers(4, size=4000) + y, rng.integers(8, size=4000))
     )
     packed = pack_table(read_table(X, y), CPU, Threads(1), 0)
-    effects = main_effects(jobs.tally(packed, Columns.real(np.arange(3)), jobs.View()), packed.target.layout)
+    evidence = marginal_evidence(packed, Columns.real(np.arange(3)), TargetView())
     flag, level = (stats.chi2_contingency(pd.crosstab(X[c], y), correction=False).pvalue for c in ("flag", "level"))
-    assert effects.combined[0] == pytest.approx(-np.log(flag), rel=0.01)
-    assert effects.combined[2] == pytest.approx(-np.log(level / 0.5), rel=0.02)
-    assert effects.trend[1] == pytest.approx(-np.log(stats.pearsonr(X["trend"], y).pvalue), rel=0.1)
+    assert evidence[COMBINED, 0] == pytest.approx(-np.log(flag), rel=0.01)
+    assert evidence[COMBINED, 2] == pytest.approx(-np.log(level / 0.5), rel=0.02)
+    assert evidence[TREND, 1] == pytest.approx(-np.log(stats.pearsonr(X["trend"], y).pvalue), rel=0.1)
 
 
 @pytest.mark.parametrize("selector", [Boruta(), Boruta(importance="gini", max_iter=20), R2VIM(n_runs=2)], ids=repr)

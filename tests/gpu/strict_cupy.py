@@ -2,9 +2,10 @@
 
 It has only the functions and keywords listed here, each of which both releases have. Like CuPy it refuses host
 arrays as operands and implicit conversion, ties an array to a card, flushes float32 denormals to zero, and
-gets `pow`, `exp` and `log` wrong in the last bit. `ledger` records what a card would have been asked to do.
+gets `pow` and `logaddexp` wrong in the last bit. `ledger` records what a card would have been asked to do.
 """
 
+import contextlib
 import sys
 import threading
 import weakref
@@ -24,6 +25,8 @@ class Ledger:
     memory: int = 16 << 30
     backwards: bool = False
     """Run blocks and threads in falling order."""
+    allocator: object = None
+    """What replaces the default pool for the whole process, as RAPIDS does."""
 
     uploads: list = field(default_factory=list)
     downloads: list = field(default_factory=list)
@@ -36,6 +39,9 @@ class Ledger:
     launches: Counter = field(default_factory=Counter)
     popcounts: Counter = field(default_factory=Counter)
     cards_used: set = field(default_factory=set)
+    threads_used: set = field(default_factory=set)
+    allocators_used: set = field(default_factory=set)
+    pool_frees: int = 0
     in_use: int = 0
     peak: int = 0
 
@@ -80,8 +86,41 @@ def _count_cards():
     return ledger.n_cards
 
 
+class _Stream:
+    """A copy on it is made only when the host waits, so a pinned buffer that is refilled too soon shows."""
+
+    def __init__(self):
+        self.pending = []
+
+    def synchronize(self):
+        ledger.waits += 1
+        while self.pending:
+            np.copyto(*self.pending.pop(0))
+
+
+def _pool_malloc(size):
+    """Stands for the default pool's allocator."""
+
+
+def _get_allocator():
+    return getattr(_thread, "allocator", None) or ledger.allocator or _pool_malloc
+
+
+@contextlib.contextmanager
+def _using_allocator(allocator):
+    before, _thread.allocator = getattr(_thread, "allocator", None), allocator
+    try:
+        yield
+    finally:
+        _thread.allocator = before
+
+
 cuda = SimpleNamespace(
     Device=_Device,
+    alloc_pinned_memory=bytearray,
+    get_allocator=_get_allocator,
+    get_current_stream=_Stream,
+    using_allocator=_using_allocator,
     runtime=SimpleNamespace(
         getDeviceCount=_count_cards,
         getDevice=_current,
@@ -94,8 +133,11 @@ cuda = SimpleNamespace(
 def get_default_memory_pool():
     def free_all_blocks():
         ledger.peak = ledger.in_use
+        ledger.pool_frees += 1
 
-    return SimpleNamespace(free_bytes=lambda: 0, total_bytes=lambda: ledger.peak, free_all_blocks=free_all_blocks)
+    return SimpleNamespace(
+        malloc=_pool_malloc, free_bytes=lambda: 0, total_bytes=lambda: ledger.peak, free_all_blocks=free_all_blocks
+    )
 
 
 def _release(book, size):
@@ -114,6 +156,8 @@ def _allocate(values, order="C"):
         ledger.in_use += values.nbytes
         ledger.peak = max(ledger.peak, ledger.in_use)
     ledger.cards_used.add(_current())
+    ledger.threads_used.add(threading.get_ident())
+    ledger.allocators_used.add(_get_allocator())
     weakref.finalize(values, _release, ledger, values.nbytes)
     return ndarray(values, _current())
 
@@ -168,7 +212,7 @@ def _elementwise(name):
         _check_promotion(operands)
         with np.errstate(all="ignore"):
             result = np.asarray(getattr(np, name)(*operands))
-            if name in ("power", "exp", "log", "log1p") and result.dtype.kind == "f":
+            if name in ("power", "logaddexp") and result.dtype.kind == "f":
                 result = np.nextafter(result, 0)
         if out is None:
             return _computed(result, *operands)
@@ -226,6 +270,13 @@ class ndarray:
         ledger.downloads.append(self.nbytes)
         ledger.waits += 1
         return self._values.copy()
+
+    def set(self, source, stream):
+        fits = (source.shape, source.dtype) == (self.shape, self.dtype)
+        if not (fits and self.flags.c_contiguous and source.flags.c_contiguous):
+            raise ValueError("set() needs contiguous arrays of one shape and type")
+        ledger.uploads.append(source.nbytes)
+        stream.pending.append((_array(self), source))
 
     def tolist(self):
         return self.get().tolist()
@@ -311,30 +362,20 @@ for _name in ("min", "max", "any", "all"):
     setattr(ndarray, _name, _routine(_name, "axis", "keepdims"))
 ndarray.sum = _routine("sum", "axis", "dtype", "keepdims")
 
-abs, add, subtract, divide, maximum, minimum, fmin, nextafter = map(
-    _elementwise, ("abs", "add", "subtract", "divide", "maximum", "minimum", "fmin", "nextafter")
+abs, add, maximum, minimum = map(_elementwise, ("abs", "add", "maximum", "minimum"))
+logaddexp, sqrt, rint, isnan, isinf, isfinite = map(
+    _elementwise, ("logaddexp", "sqrt", "rint", "isnan", "isinf", "isfinite")
 )
-exp, log, log1p, sqrt, rint, isnan, isinf, isfinite = map(
-    _elementwise, ("exp", "log", "log1p", "sqrt", "rint", "isnan", "isinf", "isfinite")
-)
-# Neither packing function takes an axis, and Thrust's sorts end by waiting for the card.
-packbits, unpackbits = _routine("packbits", "bitorder"), _routine("unpackbits", "bitorder")
+# Thrust's sorts end by waiting for the card.
 sort, argsort = _routine("sort", "axis", waits=1), _routine("argsort", "axis", waits=1)
 flatnonzero, bincount = _routine("flatnonzero", waits=1), _routine("bincount", "minlength", waits=2)
 unique = _routine("unique", "return_inverse", waits=1)
 cumsum, searchsorted = _routine("cumsum"), _routine("searchsorted")
-take_along_axis = _routine("take_along_axis", "axis")
 
 
 def where(condition, x, y):
     _array(condition)
     return _elementwise("where")(condition, x, y)
-
-
-def einsum(subscripts, *arrays):
-    """`optimize` sums in another order than plain NumPy, as a card does."""
-    operands = list(map(_array, arrays))
-    return _computed(np.einsum(subscripts, *operands, optimize=True), *operands)
 
 
 def concatenate(arrays, axis=0):
@@ -373,7 +414,8 @@ def full(shape, fill_value, dtype=None):
 
 
 def zeros(shape, dtype=float):
-    return full(shape, 0, dtype)
+    """Set by the driver, with no kernel."""
+    return _allocate(np.zeros(shape, dtype))
 
 
 def ones(shape, dtype=float):

@@ -1,6 +1,7 @@
 """Which device a run lands on, and what it says when that is not the card."""
 
 import sys
+import threading
 from pathlib import Path
 
 import fake_cuml
@@ -10,9 +11,11 @@ from gpu_examples import assert_same_run, messy, numbers
 from sklearn.ensemble import RandomForestClassifier
 
 from gpuboruta import Boruta, DeviceError
-from gpuboruta.forests.fast import cuda, selfcheck
+from gpuboruta.forests.fast import selfcheck
+from gpuboruta.forests.fast.kernels import cuda
 from gpuboruta.forests.fast.library import FastLibrary
 from gpuboruta.placement import choose_device
+from gpuboruta.runtime import cuda_program
 from gpuboruta.runtime.device import CPU, Device, to_host
 
 LARGE = (1_000_000, 100)
@@ -54,7 +57,7 @@ def test_no_driver(emulated):
 
 
 def test_kernels_that_do_not_compile(emulated, monkeypatch):
-    monkeypatch.setattr(cuda, "_kernel", lambda xp, name: xp.RawKernel("#error no such card", name))
+    monkeypatch.setattr(cuda_program, "_load_kernel", lambda xp, _, name: xp.RawKernel("#error no such card", name))
     assert_card_refused("do not run on cuda:0")
 
 
@@ -105,11 +108,30 @@ def test_the_self_check_runs_once(emulated):
 
 @pytest.mark.parametrize("importance", ["evidence", "permutation"])
 def test_a_second_card(emulated, monkeypatch, importance):
-    monkeypatch.setattr(Device, "tile", 1 << 9)  # Many pieces, so that helper threads take some.
+    monkeypatch.setattr(Device, "tile", 1 << 9)  # Many pieces.
     assert boruta(device="cuda:1", importance=importance, max_depth=2).fit(*messy()).device_ == "cuda:1"
     assert emulated.ledger.cards_used == {1}
     with pytest.raises(DeviceError, match="no cuda:2; this machine has 2"):
         choose("cuda:2")
+
+
+@pytest.mark.parametrize("forest", ["fast", "random_forest"])
+def test_cupys_pool_is_used_and_emptied_where_rapids_has_replaced_it(emulated, monkeypatch, forest):
+    fake_cuml.install(monkeypatch, "25.12.00")
+    choose("cuda")
+    ledger = emulated.reset(allocator=print).ledger
+    boruta(forest, device="cuda").fit(*messy())
+    assert ledger.allocators_used == {emulated.get_default_memory_pool().malloc}
+    assert ledger.pool_frees == 1
+    assert emulated.cuda.get_allocator() is print
+
+
+@pytest.mark.parametrize("on_card", [False, True])
+def test_only_the_calling_thread_talks_to_the_card(emulated, monkeypatch, on_card):
+    monkeypatch.setattr(Device, "tile", 1 << 9)
+    X, y = numbers(dtype=np.int32)
+    boruta(device="cuda", n_jobs=2).fit(emulated.asarray(X) if on_card else X, y)
+    assert emulated.ledger.threads_used == {threading.get_ident()}
 
 
 @pytest.mark.parametrize(("request_", "used"), [("auto", "cuda:1"), ("cuda:0", "cuda:0"), ("cpu", "cpu")])

@@ -106,6 +106,20 @@ def test_cupy_input_on_the_cpu(cupy):
     assert_same_run(boruta(device="cuda").fit(X, y), boruta(device="cpu").fit(cupy.asarray(X), y))
 
 
+@pytest.mark.gpu
+def test_input_that_the_callers_own_stream_is_still_writing(card):
+    X, y = numbers(n_rows=200_000)
+    source = card.asarray(X)
+    with card.cuda.Stream(non_blocking=True):
+        on_card = card.zeros_like(source)
+        busy = card.ones(1 << 26)
+        for _ in range(200):
+            busy += 1
+        on_card += source
+        fitted = boruta().fit(on_card, y)
+    assert_same_run(fitted, boruta(device="cpu").fit(X, y))
+
+
 def test_a_pickle_holds_host_data_only(cupy):
     X, y = numbers()
     stored = pickle.dumps(boruta().fit(cupy.asarray(X), y))
@@ -135,14 +149,14 @@ def test_cupy_input_stays_on_the_card(emulated):
     selfcheck.check_card(Device(0))
     ledger = emulated.reset().ledger
     boruta().fit_transform(emulated.asarray(X), y)
-    assert sum(ledger.downloads) < X[:, 0].nbytes / 4
+    assert sum(ledger.downloads) < X.nbytes / 12  # The bitsets of the two strong columns, and the scores.
 
 
 def test_rounds_are_batched(emulated):
     selfcheck.check_card(Device(0))
     ledger = emulated.reset().ledger
     fitted = Boruta(device="cuda", random_state=0, n_estimators=12).fit(*numbers(n_columns=60))
-    assert ledger.launches["grow"] <= fitted.n_iter_ / 8
+    assert ledger.launches["grow_trees"] <= fitted.n_iter_ / 8
 
 
 def test_card_memory_is_given_back(emulated):

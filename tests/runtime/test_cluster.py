@@ -152,6 +152,6 @@ def test_command_line_takes_a_scheduler(client, tmp_path):
     command = [sys.executable, "-m", "gpuboruta", *arguments, "--scheduler", client.scheduler.address]
     with distributed.get_task_stream(client) as stream:
         subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
-    assert any("gpuboruta_grow" in str(task["key"]) for task in stream.data)
+    assert any("gpuboruta_measure_trees" in str(task["key"]) for task in stream.data)
     expected = Boruta(random_state=3).fit(frame, y).report_
     assert load_report(tmp_path / "out.json")["importance"].tolist() == expected["importance"].tolist()

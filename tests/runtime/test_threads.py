@@ -3,13 +3,13 @@ import threading
 import pytest
 
 from gpuboruta import Boruta, make_demo
-from gpuboruta.forests.fast import jobs
+from gpuboruta.forests.fast import growing
 from gpuboruta.runtime.pool import Threads, count_threads, spans
 
 
 def test_one_job_means_one_thread(monkeypatch):
-    seen, grow = set(), jobs.grow
-    monkeypatch.setattr(jobs, "grow", lambda *job: seen.add(threading.get_ident()) or grow(*job))
+    seen, grow = set(), growing.grow_grove
+    monkeypatch.setattr(growing, "grow_grove", lambda *job: seen.add(threading.get_ident()) or grow(*job))
     Boruta(n_jobs=1, device="cpu").fit(*make_demo()[:2])
     assert seen == {threading.get_ident()}
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from gpuboruta.data.table import Table
@@ -35,12 +33,11 @@ def read_dense(
         0 for an ordered column.
     """
     shuffled = table.take(order)
-    shuffled = replace(shuffled, rows=device.put(shuffled.rows))  # Uploaded once, not for each chunk.
     own_order = device.put(np.argsort(order))
     values = device.xp.empty((table.n_columns, table.n_rows), np.float32)
     n_levels = np.empty(table.n_columns, int)
     for columns in table.chunks(device):
-        block, block_levels = shuffled.read_ordered(columns, device, max_levels)
+        block, block_levels = shuffled.read(columns, device, max_levels)
         if not takes_missing and block_levels.any():
             block, block_levels = _add_missing_level(block, block_levels)
         values[columns] = _to_float32(block, takes_missing).take(own_order, axis=1)

@@ -1,11 +1,88 @@
-"""Constants that the CPU kernels, the CUDA kernels and their callers share."""
+"""The constants and records that the CPU kernels, the CUDA kernels and their callers share."""
 
-N_CUTS = 15
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from gpuboruta.data.edges import N_EDGES
+from gpuboruta.runtime.device import Array
+
+N_CUTS = N_EDGES
+N_BINS = N_CUTS + 1
 MAX_DEPTH = 12
 
 COLUMN, CUT, SIZE, POSITIVES = range(4)
 """A node's int32 fields: its split (column -1 for none) and how many rows, and positive rows, it holds."""
 N_FIELDS = 4
-
 GAIN_UNIT = 4096
-"""Scores are compared and summed as integers in this unit."""
+"""The scores of splits are compared and summed as integers in this unit."""
+
+MEAN, SCALE, THIRD = range(3)
+"""The rows of `Tally.moments`, as `Outputs` defines them."""
+COMBINED, TREND = range(2)
+"""The rows of the evidence that `marginal_tests` gives: from all tests, and from the trend alone."""
+TREND_SHARE, BEST_CUT_SHARE, ALL_BINS_SHARE = 0.4, 0.1, 0.1
+"""Shares of the tests on one column's bins. They total less than the one test that a yes/no column gets,
+since more bins give chance more ways to stand out."""
+TINY = 1e-9
+
+MAX_THREADS = 256
+SHARED_KEYS = 2048
+"""What a CUDA block has shared memory for: threads that grow a tree, and values to sort."""
+
+
+class Batch(NamedTuple):
+    """What the trees of some rounds read."""
+
+    words: Array
+    """uint64: the table's cuts, flattened."""
+    stored: int
+    """The words of one cut."""
+    sources: Array
+    shifts: Array
+    """int32 (n_rounds, width): each round's columns."""
+    seeds: Array
+    """int64 (n_rounds,)."""
+    questions: Array
+    """uint64 (n_questions, n_words). Each tree predicts one."""
+    rows: Array
+    """uint64 (n_words,): the rows that trees may be grown on."""
+    first_tree: int
+    """The number, within its round, of the first tree to grow."""
+    block: int
+    """Words of rows per tree."""
+
+
+class SplitRules(NamedTuple):
+    """How a node chooses its split."""
+
+    cut_draws: Array
+    """int32 (2, 64): equally likely cuts for an ordered column, then for a category."""
+    unordered: Array
+    """bool, for each column of the table."""
+    n_candidates: Array
+    """int32 (depth,): columns tried at each level, each with one random cut."""
+    min_node: int
+    exploring: bool
+    """Exploring trees see every row, score by chi-square, and let half their nodes split on the first candidate
+    whatever its score. The others see a bag of rows and split on the best Gini gain."""
+
+
+class Tally(NamedTuple):
+    """What the tests of single columns need to know of k columns."""
+
+    sums: Array
+    """(n_outputs, N_CUTS, k): each output's sum over the rows above each cut."""
+    sources: Array
+    """int32 (k,): where each column is in the next three arrays."""
+    sizes: Array
+    """int32 (N_BINS, n_sources): all rows, then the rows above each cut."""
+    unordered: Array
+    missing: Array
+    """bool (n_sources,): whether it is a category, and whether its last bin is that of missing values."""
+    moments: Array
+    """float64 (3, n_outputs)."""
+    n_own: int
+    """How many of the outputs are the target's own. The residual follows them, if there is one."""
+    exclusive: bool
+    """Whether the outputs are classes."""

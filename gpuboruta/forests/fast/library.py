@@ -10,6 +10,7 @@ from gpuboruta.forests.base import EVIDENCE, GINI, PERMUTATIONS, Forest, Setting
 from gpuboruta.forests.fast import packed, selfcheck
 from gpuboruta.forests.fast.forest import FastForest
 from gpuboruta.forests.fast.layout import MAX_DEPTH
+from gpuboruta.forests.fast.packing import pack_table
 from gpuboruta.forests.interface import Extent
 from gpuboruta.runtime.device import Device
 from gpuboruta.runtime.pool import Pool, Threads
@@ -35,9 +36,9 @@ class FastLibrary:
 
     def prepare(
         self, table: Table, device: Device, threads: Threads, rng: np.random.Generator, runs_on: Device
-    ) -> packed.Packed:
+    ) -> packed.PackedTable:
         table = table.sample(rng)
-        return packed.pack_table(table, device, threads, draw_seed(rng))
+        return pack_table(table, device, threads, draw_seed(rng))
 
     def open(self, pool: Pool, settings: Settings, extent: Extent) -> Forest:
         if (settings.max_depth or 0) > MAX_DEPTH:

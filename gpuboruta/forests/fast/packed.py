@@ -2,30 +2,43 @@
 
 from __future__ import annotations
 
-import functools
-import threading
 from dataclasses import dataclass, field, replace
-from typing import Any
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
-from gpuboruta.data.outputs import EncodedTarget, Outputs, as_outputs
-from gpuboruta.data.table import Table
+from gpuboruta.data.outputs import EncodedTarget, pack_planes
 from gpuboruta.data.target import Target
 from gpuboruta.forests.fast import bits
+from gpuboruta.forests.fast.kernels import load_kernels
 from gpuboruta.forests.fast.layout import N_CUTS
-from gpuboruta.runtime.device import CPU, Array, Device
+from gpuboruta.forests.fast.residual import residual_outputs
+from gpuboruta.runtime.device import Array, Device, to_host
 from gpuboruta.runtime.memo import Memo
-from gpuboruta.runtime.pool import Threads, spans
 
-_FIT_WORDS = 512
-CARD_READERS = 4
-"""Threads that feed a card. Gathering columns on the host is the slow step, but each holds its piece on the card."""
+
+class TargetView(NamedTuple):
+    """Which version of the target a job looks at."""
+
+    target_seed: int | None = None
+    """Of its shuffle, if it is shuffled."""
+    held_half: int | None = None
+    adjusted_for: tuple[int, ...] = ()
+    """The columns whose trends are taken out of it, to give a residual."""
+
+
+class OutputPlanes(NamedTuple):
+    """`Outputs` on the device."""
+
+    planes: Array
+    places: Array
+    moments: Array
+    """float64 (3, n_outputs): the mean, the scale and the third moment."""
 
 
 @dataclass(eq=False)
-class Packed:
+class PackedTable:
     """Rows in random order, with every column binned into bitsets."""
 
     device: Device
@@ -35,27 +48,32 @@ class Packed:
     """int32 (N_CUTS + 1, n_columns): all rows, then the rows above each cut."""
     unordered: Array
     missing: Array
+    """bool (n_columns,): whether it is a category, and whether it has missing values."""
     target: Target
     seed: int
     _memo: Memo = field(default_factory=Memo)
 
     @property
     def n_rows(self) -> int:
-        return len(self.target.values)
+        return self.target.n_rows
 
     @property
-    def kernels(self) -> Any:
-        return _kernels(self.device)
+    def kernels(self) -> ModuleType:
+        return load_kernels(self.device)
 
-    def to(self, device: Device) -> Packed:
+    def to(self, device: Device) -> PackedTable:
         """A copy on another device."""
         arrays = {name: device.put(getattr(self, name)) for name in ("cuts", "sizes", "unordered", "missing")}
         return replace(self, device=device, _memo=Memo(), **arrays)
 
     def rows(self, half: int | None) -> Array:
-        """The bitset of all rows, or of the even (0) or odd (1) ones."""
-        every = self._memo.get("rows", None, lambda: bits.pack(self.device.xp.ones(self.n_rows, bool)))
-        return every if half is None else every & np.uint64(0x5555555555555555 << half)
+        """The bitset of all rows, or of one half of them."""
+
+        def pack() -> Array:
+            mask = np.ones(self.n_rows, bool) if half is None else self.target.design.half(half)
+            return self.device.put(pack_planes(mask))
+
+        return self._memo.get(f"rows {half}", None, pack)
 
     def encoded(self, target_seed: int | None) -> EncodedTarget:
         return self._memo.get("encoded", target_seed, lambda: self.target.shuffled(target_seed).encode(self.seed))
@@ -63,91 +81,21 @@ class Packed:
     def questions(self, target_seed: int | None) -> Array:
         return self._memo.get("questions", target_seed, lambda: self.device.put(self.encoded(target_seed).questions))
 
-    def outputs(self, target_seed: int | None, adjusted_for: tuple[int, ...]) -> Outputs:
-        """The target's outputs, then what is left of it after a least-squares fit to these columns' bins."""
+    def outputs(self, view: TargetView) -> OutputPlanes:
+        """The target's outputs, then its residual if the view adjusts for some columns."""
+        return self._memo.get("outputs", view, lambda: self._make_outputs(view))
 
-        def upload() -> Outputs:
-            outputs = self.encoded(target_seed).outputs
-            if adjusted_for:
-                outputs = outputs.join(self._residual(target_seed, adjusted_for))
-            return Outputs(*map(self.device.put, outputs))
-
-        return self._memo.get("outputs", (target_seed, adjusted_for), upload)
-
-    def _residual(self, target_seed: int | None, columns: tuple[int, ...]) -> Outputs:
-        xp = self.device.xp
-        score, index = self.encoded(target_seed).score, xp.asarray(columns)
-        assert score is not None
-        per_row, left = self.device.put(score.per_row()), xp.empty(self.n_rows)
-        # Each stretch of rows gets a fit of its own, which bounds the memory and needs one pass.
-        with _blas().limit(limits=1, user_api="blas"):
-            for words in spans(bits.count_words(self.n_rows), _FIT_WORDS):
-                rows = slice(64 * words.start, min(64 * words.stop, self.n_rows))
-                above = bits.unpack(self.cuts[index, :, words])[:, :, : rows.stop - rows.start]
-                left[rows] = _least_squares(above, self.missing[index], per_row[rows], self.device)
-        return as_outputs(CPU.put(left[None, :]))
-
-
-def _least_squares(above: Array, missing: Array, score: Array, device: Device) -> Array:
-    """The residual. Every product and sum is of small dyadic numbers, so it is exact on any device."""
-    xp = device.xp
-    bins = above.sum(axis=1, dtype=np.uint8)
-    bins = xp.where((above[:, -1] > 0) & missing[:, None], np.uint8(N_CUTS // 2), bins)
-    data = xp.concatenate([bins, xp.ones((1, len(score))), xp.rint(score[None, :] * 64.0)])
-    products = CPU.put(data @ data.T)
-    ridge = np.diag([1.0] * len(bins) + [0.0])  # Copies of a column would make the system singular.
-    slopes = np.linalg.solve(products[:-1, :-1] + ridge, products[:-1, -1])
-    return data[-1] - xp.asarray(np.rint(slopes * 2**16) / 2**16) @ data[:-1]
-
-
-@functools.cache
-def _blas() -> ThreadpoolController:
-    """BLAS would start threads of its own, past `n_jobs`."""
-    return ThreadpoolController()
-
-
-def _kernels(device: Device) -> Any:
-    if device.is_gpu:
-        from gpuboruta.forests.fast import cuda
-
-        return cuda
-    from gpuboruta.forests.fast import cpu
-
-    return cpu
+    def _make_outputs(self, view: TargetView) -> OutputPlanes:
+        encoded, columns = self.encoded(view.target_seed), list(view.adjusted_for)
+        outputs = encoded.outputs
+        if columns:
+            assert encoded.score is not None
+            cuts = np.stack([to_host(self.cuts[column]) for column in columns])
+            outputs = outputs.join(residual_outputs(cuts, to_host(self.missing)[columns], encoded.score))
+        moments = np.stack([outputs.mean, outputs.scale, outputs.third])
+        return OutputPlanes(*map(self.device.put, (outputs.planes, outputs.places, moments)))
 
 
 def count_bytes(n_rows: int, n_columns: int) -> int:
     """The size of a packed table."""
     return n_columns * N_CUTS * (8 * bits.count_stored_words(n_rows) + 5)
-
-
-def pack_table(table: Table, device: Device, threads: Threads, seed: int) -> Packed:
-    """Bin a table whose rows are in random order. Only a few columns at a time are held as floats."""
-    xp, n_columns = device.xp, table.n_columns
-    packed = Packed(
-        device,
-        xp.empty((n_columns, N_CUTS, bits.count_stored_words(table.n_rows)), np.uint64),
-        xp.full((N_CUTS + 1, n_columns), table.n_rows, np.int32),
-        xp.empty(n_columns, bool),
-        xp.empty(n_columns, bool),
-        table.target,
-        seed,
-    )
-
-    table = replace(table, rows=None if table.rows is None else device.put(table.rows))  # Once, not for each piece.
-    turns = threading.Semaphore(CARD_READERS if device.is_gpu else threads.n_threads)
-
-    def pack_columns(columns: slice) -> None:
-        with turns, device.active():
-            values, n_levels = table.read_ordered(columns, device)
-            missing = xp.isnan(values).any(axis=1)
-            bits.write_cuts(values, n_levels, missing, packed.cuts[columns])
-            packed.unordered[columns], packed.missing[columns] = xp.asarray(bits.is_unordered(n_levels)), missing
-            sources = xp.arange(columns.start, columns.stop, dtype=np.int32)
-            sums = xp.zeros((1, N_CUTS, len(sources)), np.int64)
-            every_row = packed.rows(None)[None], xp.zeros((1, 2), np.int32)
-            packed.kernels.sum_above(packed.cuts, sources, sources * 0, *every_row, sums)
-            packed.sizes[1:, columns] = sums[0]
-
-    threads.starmap(pack_columns, [(columns,) for columns in table.chunks(device)])
-    return packed

@@ -1,4 +1,4 @@
-"""A tiny forest whose result is known, run once on each card before the card is trusted."""
+"""A tiny problem whose result is known, run once on each card before the card is trusted."""
 
 from __future__ import annotations
 
@@ -8,33 +8,36 @@ import numpy as np
 
 from gpuboruta.data.table import read_table
 from gpuboruta.errors import DeviceError
-from gpuboruta.forests.base import EVIDENCE, GINI, Z_SCORE, Round, Settings
-from gpuboruta.forests.fast.forest import FastForest
-from gpuboruta.forests.fast.packed import pack_table
-from gpuboruta.runtime.device import Device
-from gpuboruta.runtime.pool import LocalPool, Threads
+from gpuboruta.forests.base import EVIDENCE, Z_SCORE
+from gpuboruta.forests.fast.evidence import marginal_evidence
+from gpuboruta.forests.fast.growing import TreeParams, grow_grove, node_losses
+from gpuboruta.forests.fast.packed import TargetView
+from gpuboruta.forests.fast.packing import pack_table
+from gpuboruta.runtime.device import Device, to_host
+from gpuboruta.runtime.pool import Threads
 from gpuboruta.stats.shadows import Columns
 
-CHECKSUM = 2836045365
+CHECKSUM = 395234045
 """What the CPU gives. A test keeps it so."""
 
 
 def checksum(device: Device) -> int:
-    """Bin a table made by arithmetic alone, score it in each way, and sum up the bytes of the scores."""
+    """Run every kernel on a table made by arithmetic alone, and sum up the bytes of the results."""
     cells = np.arange(300 * 8).reshape(300, 8)
     X = (cells**2 * 7919 % 1009).astype(np.float32)
     X[::7, 3] = np.nan
-    table = read_table(X, (X[:, 0] + X[:, 1] * X[:, 2] // 1009 > 750).astype(int))
+    table = read_table(X, X[:, 0] + X[:, 1] * X[:, 2] // 1009 > 750)
     columns = Columns(np.arange(16, dtype=np.int32) % 8, np.arange(-7, 9, dtype=np.int32).clip(0) * 31)
-    threads, total = Threads(1), 0
+    one_round, seeds, view = Columns(columns.sources[None], columns.shifts[None]), np.ones(1, np.int64), TargetView()
     with device.active():
-        pool = LocalPool(pack_table(table, device, threads, 0), device, threads)
-    for importance in (EVIDENCE, GINI, Z_SCORE):
-        forest = FastForest(
-            pool, Settings(importance=importance, n_estimators=6, max_depth=4), 8, table.target.layout, 300
-        )
-        total = zlib.crc32(next(forest.importances([Round(columns, 1)])).tobytes(), total)
-    return total
+        packed = pack_table(table, device, Threads(1), 0)
+        evidence = to_host(marginal_evidence(packed, columns, view))
+        results = [to_host(packed.cuts), np.rint(evidence * 1000).astype(np.int64)]
+        for importance in (EVIDENCE, Z_SCORE):
+            params = TreeParams(importance, n_trees=6, n_candidates=(2, 9, 4, 4), min_node=8, block=5)
+            grove = grow_grove(packed, one_round, seeds, slice(0, 6), params, view)
+            results += map(to_host, (grove.trees, grove.best_splits, node_losses(packed, grove, view)))
+    return zlib.crc32(b"".join(result.tobytes() for result in results))
 
 
 _faults: dict[Device, str | None] = {}

@@ -1,0 +1,79 @@
+"""Bins a table into bitsets, a few columns at a time."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gpuboruta.data.edges import SAMPLED_ROWS, place_edges, quantile_shares
+from gpuboruta.data.table import Table
+from gpuboruta.forests.fast import bits
+from gpuboruta.forests.fast.layout import N_BINS, N_CUTS
+from gpuboruta.forests.fast.packed import PackedTable
+from gpuboruta.runtime.device import Array, Device, to_host
+from gpuboruta.runtime.pool import Threads, spans
+from gpuboruta.runtime.upload import upload
+
+CARD_READERS = 4
+"""Blocks of columns that are read at once for a card. A frame's must be decoded, and then take host memory."""
+
+
+def pack_table(table: Table, device: Device, threads: Threads, seed: int) -> PackedTable:
+    """Bin a table whose rows are in random order. The device must be current."""
+    xp, n_columns, n_stored = device.xp, table.n_columns, bits.count_stored_words(table.n_rows)
+    packed = PackedTable(
+        device,
+        cuts=xp.empty((n_columns, N_CUTS, n_stored), np.uint64),
+        sizes=xp.full((N_BINS, n_columns), table.n_rows, np.int32),
+        unordered=xp.empty(n_columns, bool),
+        missing=xp.zeros(n_columns, bool),
+        target=table.target,
+        seed=seed,
+    )
+    rows = device.put(np.resize(table.container_rows().astype(np.int32), 64 * n_stored))
+    chunks = table.chunks(device)
+
+    def pack_on_cpu(columns: slice) -> None:
+        block, n_levels = table.read_block(columns)
+        _pack_block(packed, columns, to_host(block), n_levels, rows)
+
+    # Only the calling thread talks to a card, so all work follows the caller's own CUDA stream.
+    readers = Threads(1) if table.container.device.is_gpu else threads
+    if not device.is_gpu:
+        readers.starmap(pack_on_cpu, [(columns,) for columns in chunks])
+        return packed
+    for turn in spans(len(chunks), CARD_READERS):
+        blocks = readers.starmap(table.read_block, [(columns,) for columns in chunks[turn]])
+        for columns, (block, n_levels) in zip(chunks[turn], blocks, strict=True):
+            _pack_block(packed, columns, upload(block, device, threads), n_levels, rows)
+    return packed
+
+
+def _pack_block(packed: PackedTable, columns: slice, block: Array, n_levels: np.ndarray, rows: Array) -> None:
+    """Fill these columns of the packed table. `rows` has the row of `block` for each stored bit."""
+    device, kernels = packed.device, packed.kernels
+    sampled = rows[: min(packed.n_rows, SAMPLED_ROWS)]
+    quantiles, missing = kernels.sample_quantiles(block, sampled, quantile_shares(packed.n_rows))
+    edges, unordered = place_edges(quantiles), bits.is_unordered(n_levels)
+    edges[unordered] = np.arange(N_CUTS)
+    packed.unordered[columns] = device.put(unordered)
+
+    def write_cuts() -> np.ndarray:
+        edges[missing & ~unordered, -1] = np.inf  # Only missing values lie above that.
+        flags = packed.unordered[columns], packed.missing[columns]
+        kernels.write_cuts(block, rows, device.put(edges), *flags, packed.cuts[columns])
+        return to_host(packed.missing[columns])
+
+    found_missing = write_cuts()
+    if (found_missing != missing).any():  # Some column's gaps are so rare that the sample had none.
+        missing = found_missing
+        write_cuts()
+    _count_sizes(packed, columns)
+
+
+def _count_sizes(packed: PackedTable, columns: slice) -> None:
+    put, xp = packed.device.put, packed.device.xp
+    sources = put(np.arange(columns.start, columns.stop, dtype=np.int32))
+    shifts, places = xp.zeros(len(sources), np.int32), xp.zeros((1, 2), np.int32)
+    sums = xp.zeros((1, N_CUTS, len(sources)), np.int64)
+    packed.kernels.sum_above(packed.cuts, sources, shifts, packed.rows(None)[None], places, sums)
+    packed.sizes[1:, columns] = sums[0]

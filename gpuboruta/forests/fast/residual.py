@@ -1,0 +1,51 @@
+"""What is left of the target after a linear fit to the bins of a few strong columns. Host arrays only."""
+
+from __future__ import annotations
+
+import functools
+import threading
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from gpuboruta.data.outputs import Outputs, Score, as_outputs
+from gpuboruta.forests.fast import bits
+from gpuboruta.forests.fast.layout import N_CUTS
+from gpuboruta.runtime.pool import spans
+
+_FIT_WORDS = 512
+_BLAS_TURN = threading.Lock()
+"""The limit on BLAS threads is the whole process's. Fits that overlapped would restore each other's limit."""
+
+
+def residual_outputs(cuts: np.ndarray, missing: np.ndarray, score: Score) -> Outputs:
+    """`cuts` and `missing` are those of the columns to fit.
+
+    Each stretch of rows gets a fit of its own, which bounds the memory and needs one pass.
+    """
+    n_rows = len(score.bins)
+    whole_scores = np.rint(score.by_bin * 64.0)
+    residual = np.empty(n_rows)
+    with _BLAS_TURN, _blas().limit(limits=1, user_api="blas"):  # BLAS would start threads past `n_jobs`.
+        for words in spans(bits.count_words(n_rows), _FIT_WORDS):
+            rows = slice(64 * words.start, min(64 * words.stop, n_rows))
+            bins = bits.read_bins(cuts[:, :, words])[:, : rows.stop - rows.start]
+            for column in np.flatnonzero(missing):
+                bins[column, bins[column] == N_CUTS] = N_CUTS // 2
+            residual[rows] = _least_squares_residual(bins, whole_scores.take(score.bins[rows]))
+    return as_outputs(residual[None, :])
+
+
+def _least_squares_residual(bins: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Every product and sum is of small dyadic numbers, so it is exact in any order."""
+    data = np.empty((len(bins) + 2, len(y)))
+    data[:-2], data[-2], data[-1] = bins, 1.0, y
+    products = data @ data.T
+    ridge = np.diag([1.0] * len(bins) + [0.0])  # Copies of a column would make the system singular.
+    slopes = np.linalg.solve(products[:-1, :-1] + ridge, products[:-1, -1])
+    return y - (np.rint(slopes * 2**16) / 2**16) @ data[:-1]
+
+
+@functools.cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController()
