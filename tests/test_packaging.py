@@ -30,11 +30,15 @@ def test_wheel_is_pure_and_holds_the_package_and_nothing_else(tmp_path):
 def test_every_import_at_the_top_of_a_module_is_declared():
     modules = set()
     for file in (ROOT / "gpuboruta").rglob("*.py"):
+        own = set()
         for node in ast.parse(file.read_bytes()).body:
             if isinstance(node, ast.Import):
-                modules |= {alias.name.partition(".")[0] for alias in node.names}
+                own |= {alias.name.partition(".")[0] for alias in node.names}
             elif isinstance(node, ast.ImportFrom) and not node.level:
-                modules.add(node.module.partition(".")[0])
+                own.add(node.module.partition(".")[0])
+        if file.stem.endswith("_library"):  # Loaded only when its forest is chosen.
+            own.discard(file.stem.removesuffix("_library"))
+        modules |= own
     # Numba and Dask each fix the version of their companion.
     declared = {requirement.name for requirement in REQUIRED + EXTRAS["dask"]} | {"llvmlite", "distributed"}
     owners = importlib.metadata.packages_distributions()
