@@ -54,6 +54,7 @@ def run(method: Method, X: object, y: object, sample_weight: object = None) -> R
         task=table.target.task,
         n_classes=table.target.n_classes,
         n_rows=table.n_rows,
+        n_effective_rows=None if table.target.weights is None else table.target.n_effective_rows,
         device=str(device),
         n_iter=findings.n_iter,
         stop_reason=findings.stop_reason,

@@ -56,6 +56,8 @@ class Result:
     settings: dict[str, object]
     """Every option of the method, as JSON values."""
     version: str
+    n_effective_rows: int | None = None
+    """About how many rows of equal weight would tell as much, or None without weights."""
 
     def has(self, decision: Decision) -> np.ndarray:
         """A mask of the report's rows."""

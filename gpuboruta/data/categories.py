@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from gpuboruta.data.target import Target
+from gpuboruta.data.target import ClassTarget, Target
 
 MAX_PLAIN_LEVELS = 15
 """Up to this many levels keep their codes: each gets a bin of its own."""
@@ -35,9 +35,9 @@ def encode_by_target(codes: np.ndarray, target: Target) -> tuple[np.ndarray, int
         mean_later = (running[-1] - np.cumsum(values)) / np.maximum(np.arange(len(values))[::-1], 1)
         return running[last] - running - n_later * mean_later[order]
 
-    by_class = target.layout.exclusive
-    if by_class:
-        sizes = np.bincount(target.values)
+    n_levels = 0
+    if isinstance(target, ClassTarget) and target.n_classes > 2:
+        n_levels, sizes = min(target.n_classes, MAX_PLAIN_LEVELS), target.sizes
         result, best = np.full(len(levels), np.nan), np.zeros(len(levels))
         for rank, label in enumerate(np.argsort(-sizes, kind="stable")[:MAX_PLAIN_LEVELS]):
             lead = excess(target.values == label) / np.sqrt(max(sizes[label], 1))
@@ -46,4 +46,4 @@ def encode_by_target(codes: np.ndarray, target: Target) -> tuple[np.ndarray, int
         result = excess(target.ordinal) / (n_later + _PRIOR_ROWS)
     encoded = np.empty(len(levels), np.float32)
     encoded[order] = result
-    return encoded, min(target.n_classes, MAX_PLAIN_LEVELS) if by_class else 0
+    return encoded, n_levels

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Hashable
+from fractions import Fraction
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from narwhals.stable.v2.typing import IntoDataFrameT
 
+from gpuboruta.data.cells import read_stored_text
 from gpuboruta.errors import InputError
 from gpuboruta.runtime.device import Array, device_of
 
@@ -23,7 +28,7 @@ def as_floats(block: Array) -> Array:
     if block.dtype.itemsize <= 2:
         return block.astype(np.float32)
     if block.dtype.kind in "mM":
-        return np.where(np.isnat(block), np.nan, as_floats(block.view(np.int64)))
+        return np.where(np.isnat(block), np.nan, as_floats(block.astype(np.int64)))
     floats = block.astype(np.float64)
     if block.dtype.kind in "iu" and block.dtype.itemsize == 8 and block.size:
         xp = device_of(block).xp
@@ -34,9 +39,9 @@ def as_floats(block: Array) -> Array:
 
 
 def to_arrow(column: pd.Series) -> pa.ChunkedArray:
-    """A pandas column in Arrow. One that mixes types, such as numbers and words, becomes text."""
+    """A pandas column in Arrow. One that mixes types, such as numbers and a "?", becomes text for `encode`."""
     if isinstance(column.dtype, pd.SparseDtype):
-        column = column.astype(column.dtype.subtype)
+        column = pd.Series(np.asarray(column.array), name=column.name)
     if isinstance(column.dtype, pd.CategoricalDtype):
         codes = column.cat.codes.to_numpy()
         labels = to_arrow(column.cat.categories.to_series()).combine_chunks()
@@ -49,22 +54,47 @@ def to_arrow(column: pd.Series) -> pa.ChunkedArray:
         except (pa.ArrowException, OverflowError):
             if column.dtype.kind == "c":
                 raise InputError(f"Complex data not supported: column {column.name!r}.") from None
-            array = pa.array(column.map(str, na_action="ignore"), from_pandas=True)
+            array = pa.array(column.map(_spell, na_action="ignore"), from_pandas=True)
     return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
+
+
+def _spell(value: object) -> str:
+    return str(float(value) if isinstance(value, Fraction) else value)
+
+
+def without_int128(frame: nw.DataFrame[IntoDataFrameT]) -> nw.DataFrame[IntoDataFrameT]:
+    """Arrow has no 128-bit integers, so polars' go through text, which loses no digit."""
+    if not frame.implementation.is_polars():
+        return frame
+    wide = [name for name, dtype in frame.schema.items() if dtype in (nw.Int128, nw.UInt128)]
+    return frame.with_columns(*(frame[name].cast(nw.String) for name in wide)) if wide else frame
+
+
+def read_text(column: pa.ChunkedArray, name: Hashable) -> pa.ChunkedArray:
+    """Plain text as the numbers or dates that it spells, if it does, else as a category. Other types stay."""
+    if not _is_text(column.type):
+        return column
+    with contextlib.suppress(pa.ArrowInvalid):  # Bytes need not be text.
+        column = column.cast(pa.large_string())
+    labels = column.dictionary_encode()
+    return read_stored_text(labels, name) if column.type == pa.large_string() else labels
 
 
 def encode(column: pa.ChunkedArray, name: Hashable) -> tuple[np.ndarray, int]:
     """The column's values as floats, and its number of levels: 0 if it is ordered, else the codes' range."""
+    column = read_text(column, name)
     kind = column.type
     if pa.types.is_floating(kind):
         return as_floats(column.to_numpy()[:, None])[:, 0], 0
     if isinstance(kind, pa.BaseExtensionType):
         return encode(pa.chunked_array([column.combine_chunks().storage]), name)
-    if pa.types.is_dictionary(kind) or _is_text(kind):
+    if pa.types.is_dictionary(kind):
         return _category_codes(column)
     if pa.types.is_temporal(kind) and not pa.types.is_interval(kind):
         column = column.cast(pa.int32() if kind.bit_width == 32 else pa.int64())
-    elif pa.types.is_decimal(kind) or pa.types.is_boolean(kind) or pa.types.is_null(kind):
+    elif pa.types.is_decimal(kind):
+        return _decimals_as_floats(column), 0
+    elif pa.types.is_boolean(kind) or pa.types.is_null(kind):
         column = column.cast(pa.float64())
     elif not pa.types.is_integer(kind):
         raise InputError(f"Column {name!r} holds {kind}, which is neither a number, a time nor a category.")
@@ -73,6 +103,15 @@ def encode(column: pa.ChunkedArray, name: Hashable) -> tuple[np.ndarray, int]:
     values = as_floats(column.fill_null(0).to_numpy()[:, None])[:, 0]
     values[column.is_null().to_numpy()] = np.nan
     return values, 0
+
+
+def _decimals_as_floats(column: pa.ChunkedArray) -> np.ndarray:
+    """The values, or their ranks if floats would merge over a tenth of them."""
+    floats = column.cast(pa.float64())
+    if pc.count_distinct(floats).as_py() >= 0.9 * pc.count_distinct(column).as_py():
+        return floats.to_numpy()
+    ranks = pc.rank(column.combine_chunks(), tiebreaker="dense").to_numpy()
+    return np.where(column.is_null().to_numpy(), np.nan, ranks)
 
 
 def _is_text(kind: pa.DataType) -> bool:

@@ -13,11 +13,13 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
-from gpuboruta.data.columns import as_floats, encode, to_arrow
+from gpuboruta.data.columns import as_floats, encode, to_arrow, without_int128
+from gpuboruta.data.per_row import RowIndex
 from gpuboruta.errors import InputError
 from gpuboruta.runtime.device import CPU, Array, device_of, is_on_gpu
 
 if TYPE_CHECKING:
+    from anndata import AnnData
     from scipy.sparse import csc_array
 
 
@@ -29,6 +31,11 @@ class Container(ABC):
         self.n_rows, self.n_columns = data.shape
         self.names = None if names is None else _unique_names(names)
         self.device = CPU
+
+    @property
+    def row_index(self) -> RowIndex:
+        """For reading the target and whatever else has an entry a row."""
+        return RowIndex(self.n_rows)
 
     @abstractmethod
     def read(self, columns: slice) -> tuple[Array, np.ndarray]:
@@ -70,6 +77,10 @@ class _Pandas(Container):
     def __init__(self, data: pd.DataFrame) -> None:
         super().__init__(data, data.columns)
 
+    @property
+    def row_index(self) -> RowIndex:
+        return RowIndex(self.n_rows, self.data.index)
+
     def read(self, columns: slice) -> tuple[Array, np.ndarray]:
         frame = self.data.iloc[:, columns]
         # Wide frames are fast only when the columns of one plain type move together.
@@ -96,8 +107,15 @@ class _Frame(Container):
     def __init__(self, frame: nw.DataFrame[Any]) -> None:
         super().__init__(frame, frame.columns)
 
+    @property
+    def row_index(self) -> RowIndex:
+        labels = nw.maybe_get_index(self.data)
+        return RowIndex(
+            self.n_rows, labels.to_pandas() if labels is not None and hasattr(labels, "to_pandas") else labels
+        )
+
     def read(self, columns: slice) -> tuple[Array, np.ndarray]:
-        table = self.data[:, columns].to_arrow()
+        table = without_int128(self.data[:, columns]).to_arrow()
         names = self.names[columns]  # type: ignore[index]
         # Only the leading columns are data: a cuDF frame may append its index.
         values, n_levels = zip(*map(encode, table.columns, names), strict=True)
@@ -105,6 +123,31 @@ class _Frame(Container):
 
     def select(self, positions: np.ndarray) -> object:
         return self.data[:, positions.tolist()].to_native()
+
+
+class _Annotated(Container):
+    """An AnnData: its matrix `X`, with the names of its variables and the labels of its observations."""
+
+    def __init__(self, data: AnnData) -> None:
+        super().__init__(data, data.var_names)
+
+    @cached_property
+    def _matrix(self) -> Container:
+        matrix = (self.data.to_memory() if self.data.isbacked else self.data).X
+        if matrix is None:
+            raise InputError("The AnnData has no matrix X. Set X to the layer that should be used.")
+        return wrap(matrix)
+
+    @property
+    def row_index(self) -> RowIndex:
+        return RowIndex(self.n_rows, self.data.obs_names)
+
+    def read(self, columns: slice) -> tuple[Array, np.ndarray]:
+        return self._matrix.read(columns)
+
+    def select(self, positions: np.ndarray) -> object:
+        view = self.data[:, positions]
+        return view.to_memory() if view.isbacked else view.copy()
 
 
 class Partitioned(Container):
@@ -132,6 +175,9 @@ def wrap(X: Any) -> Container:
         return _Pandas(X)
     if hasattr(X, "__dask_graph__"):
         return Partitioned(_checked(X) if hasattr(X, "dtype") else X)
+    anndata = sys.modules.get("anndata")
+    if anndata is not None and isinstance(X, anndata.AnnData):
+        return _Annotated(X)
     sparse = sys.modules.get("scipy.sparse")
     if sparse is not None and sparse.issparse(X):
         return _Sparse(_checked(X))

@@ -2,27 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from gpuboruta.data.columns import EXACT_INTEGERS, encode, to_arrow
+from gpuboruta.data.columns import EXACT_INTEGERS, encode, read_text, to_arrow
+from gpuboruta.data.per_row import RowIndex
 from gpuboruta.data.rows import RowDesign
 from gpuboruta.data.target import ClassTarget, NumberTarget, Target
+from gpuboruta.data.weights import ClassWeight, check_spread, read_sample_weights, weigh_classes
 from gpuboruta.errors import InputError
-from gpuboruta.runtime.device import to_host
-
-ClassWeight = dict[Hashable, float] | str | None
-"""A weight by label, or "balanced"."""
 
 FEW_CLASSES = 10
 MANY_CLASSES = 150
 _GLANCE_ROWS = 4096
 """Enough rows to tell that most amounts are not classes, and to meet most classes."""
 _SMALL_RANGE = 1 << 16
+_MOST_LONE_CLASSES = 500
 
 
 class _Distinct(NamedTuple):
@@ -35,9 +34,9 @@ class _Distinct(NamedTuple):
 
 
 def read_target(
-    y: object, n_rows: int, task: str = "auto", sample_weight: object = None, class_weight: ClassWeight = None
+    y: object, index: RowIndex | int, task: str = "auto", sample_weight: object = None, class_weight: ClassWeight = None
 ) -> tuple[Target, np.ndarray | None]:
-    """Check the target and the weights.
+    """Check the target and the weights. `index` describes the rows of `X`, or just counts them.
 
     Returns
     -------
@@ -48,18 +47,23 @@ def read_target(
     """
     if y is None:
         raise InputError("Feature selection requires y to be passed, but the target y is None.")
-    column = _as_series(y, "y", n_rows)
+    index = index if isinstance(index, RowIndex) else RowIndex(index)
+    if index.labels is None and isinstance(y, pd.Series | pd.DataFrame) and len(y) == index.n_rows:
+        index = RowIndex(index.n_rows, y.index)  # The weights must then agree with y.
+    column = index.read_column(y, "y")
     values, is_category = _read_values(column, task)
     distinct = None
     if task == "auto":
         distinct = _find_distinct(values) if is_category else _find_classes(values)
         task = "regression" if distinct is None else "classification"
 
-    weights = None if sample_weight is None else _read_weights(sample_weight, n_rows)
+    weights = None
+    if sample_weight is not None:
+        weights = read_sample_weights(index.read_column(sample_weight, "sample_weight"))
     if class_weight is not None:
         if task == "regression":
             raise InputError("class_weight needs classes, but the task is regression. Set task= if it is not.")
-        weights = _class_weights(column, class_weight, weights) * (1 if weights is None else weights)
+        weights = weigh_classes(column, class_weight, weights)
     rows = None
     if weights is not None and not weights.all():
         rows = np.flatnonzero(weights)
@@ -73,11 +77,33 @@ def read_target(
         )
     if weights is not None and _is_constant(weights):
         weights = None
+    target = _make_target(column, values, weights, task, distinct)
+    if weights is not None:
+        check_spread(weights, target.strata)
+    return target, rows
+
+
+def _make_target(
+    column: pd.Series, values: np.ndarray, weights: np.ndarray | None, task: str, distinct: _Distinct | None
+) -> Target:
     design = RowDesign(len(values))
     if task == "regression":
-        return NumberTarget(values.astype(np.float64, copy=False), design, weights), rows
+        return NumberTarget(values.astype(np.float64, copy=False), design, weights)
     distinct = distinct or _find_distinct(values)
-    return ClassTarget(distinct.codes, design, weights, labels=_labels(column, distinct)), rows
+    _refuse_free_text(distinct.counts)
+    return ClassTarget(distinct.codes, design, weights, labels=_labels(column, distinct), sizes=distinct.counts)
+
+
+def _refuse_free_text(class_sizes: np.ndarray) -> None:
+    """Classes of one row cost time and tell nothing."""
+    n_classes, n_rows = len(class_sizes), int(class_sizes.sum())
+    n_lone = np.count_nonzero(class_sizes == 1)
+    if n_classes > max(2 * FEW_CLASSES, n_rows // 2) or n_lone > max(_MOST_LONE_CLASSES, n_classes // 2):
+        raise InputError(
+            f"Classification needs classes that repeat, but the target has {n_classes:,} distinct values in "
+            f"{n_rows:,} rows, like free text or an identifier. Choose another target or merge its rare values; "
+            "if it holds amounts, set task='regression'."
+        )
 
 
 def _read_values(column: pd.Series, task: str) -> tuple[np.ndarray, bool]:
@@ -86,14 +112,32 @@ def _read_values(column: pd.Series, task: str) -> tuple[np.ndarray, bool]:
         values = column.to_numpy()
         if max(int(values.max()), -int(values.min())) < EXACT_INTEGERS:
             return values, False
-    if n_missing := np.count_nonzero(column.isna()):
+    stored = to_arrow(column)
+    try:
+        cells = read_text(stored, "y")
+    except InputError:
+        if task != "classification":
+            raise
+        cells = stored.dictionary_encode()
+    values, n_levels = encode(cells, "y")
+    if n_missing := np.count_nonzero(np.isnan(values)):
         raise InputError(f"The target is missing (NaN) in {n_missing} of {len(column)} rows. Leave those rows out.")
-    values, n_levels = encode(to_arrow(column), "y")
     if task == "regression" and n_levels:
-        values = _as_numbers(column, "The target of task='regression'")
+        values = _labels_as_numbers(column)
     if not np.isfinite(values).all():
         raise InputError("The target holds infinity. Leave those rows out.")
-    return values, n_levels > 0 or isinstance(column.dtype, pd.CategoricalDtype)
+    if pa.types.is_dictionary(cells.type):
+        return values, True
+    # Text such as "1.1", "1.2" and "2.1" spells numbers, but so few of them are still labels.
+    was_text = cells.type != stored.type
+    return values, n_levels > 0 or (was_text and pc.count_distinct(cells).as_py() <= FEW_CLASSES)
+
+
+def _labels_as_numbers(column: pd.Series) -> np.ndarray:
+    try:
+        return column.astype(np.float64).to_numpy()
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The target of task='regression' must hold numbers: {error}.") from error
 
 
 def _is_constant(values: np.ndarray) -> bool:
@@ -147,55 +191,3 @@ def _labels(column: pd.Series, distinct: _Distinct) -> np.ndarray:
         if example.min() >= 0:
             break
     return column.iloc[example].to_numpy()
-
-
-def _as_series(values: Any, name: str, n_rows: int) -> pd.Series:
-    values = values.compute() if hasattr(values, "__dask_graph__") else values
-    other = nw.from_native(values, pass_through=True, allow_series=True)
-    if isinstance(other, nw.Series | nw.DataFrame):
-        values = other.to_pandas()
-    elif not isinstance(values, pd.api.extensions.ExtensionArray | pd.Index):
-        values = pd.Series(values) if _is_flat_list(values) else to_host(values)
-    if values.ndim == 2 and values.shape[1] == 1:
-        values = pd.DataFrame(values).iloc[:, 0]
-    if values.ndim != 1:
-        raise InputError(f"{name} should be a 1d array, with one value a row, but its shape is {values.shape}.")
-    if len(values) != n_rows:
-        raise InputError(f"X has {n_rows} rows but {name} has {len(values)}: inconsistent numbers of samples.")
-    return pd.Series(values, name=name, copy=False)
-
-
-def _is_flat_list(values: object) -> bool:
-    """NumPy would turn a list of words and NaN into words alone."""
-    return isinstance(values, list | tuple) and len(values) > 0 and np.ndim(values[0]) == 0
-
-
-def _as_numbers(column: pd.Series, what: str) -> np.ndarray:
-    try:
-        return column.astype(np.float64).to_numpy()
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{what} must hold numbers: {error}.") from error
-
-
-def _read_weights(sample_weight: object, n_rows: int) -> np.ndarray:
-    weights = _as_numbers(_as_series(sample_weight, "sample_weight", n_rows), "sample_weight")
-    if not np.isfinite(weights).all() or weights.min() < 0:
-        raise InputError("sample_weight must be finite, not missing and not negative.")
-    return weights
-
-
-def _class_weights(
-    column: pd.Series, class_weight: dict[Hashable, float] | str, weights: np.ndarray | None
-) -> np.ndarray:
-    codes, labels = pd.factorize(column)
-    if isinstance(class_weight, str):
-        totals = np.bincount(codes, weights)
-        return (totals.sum() / len(totals) / np.where(totals > 0, totals, np.inf))[codes]
-    known = labels.tolist()
-    unknown = [label for label in class_weight if label not in known]
-    if unknown and any(label not in class_weight for label in known):  # A fold may lack a listed class.
-        raise InputError(f"class_weight names {unknown}, which are not among the classes {known[:20]}.")
-    by_class = np.array([class_weight.get(label, 1.0) for label in known], dtype=float)
-    if not np.isfinite(by_class).all() or by_class.min() < 0:
-        raise InputError("class_weight must be finite and not negative.")
-    return by_class[codes]

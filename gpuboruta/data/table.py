@@ -11,9 +11,10 @@ import pyarrow.compute as pc
 
 from gpuboruta.data.categories import MAX_PLAIN_LEVELS, encode_by_target
 from gpuboruta.data.containers import Container, Partitioned, wrap
-from gpuboruta.data.read_target import ClassWeight, read_target
+from gpuboruta.data.read_target import read_target
 from gpuboruta.data.rows import RowDesign
 from gpuboruta.data.target import Target
+from gpuboruta.data.weights import ClassWeight
 from gpuboruta.errors import InputError
 from gpuboruta.runtime.device import Array, Device, device_of, to_host
 from gpuboruta.runtime.pool import spans
@@ -120,5 +121,5 @@ def read_table(
             raise InputError(f"The table has no {empty}: 0 {what}(s) (shape={shape}) while a minimum of 1 is required.")
         if size > most:
             raise InputError(f"The table has {size:,} {what}s; the most supported is {most:,}.")
-    target, rows = read_target(y, container.n_rows, task, sample_weight, class_weight)
+    target, rows = read_target(y, container.row_index, task, sample_weight, class_weight)
     return Table(container, target, rows)

@@ -13,6 +13,7 @@ from gpuboruta.data import outputs
 from gpuboruta.data.edges import NORMAL, normal_score_edges
 from gpuboruta.data.outputs import LEVEL_BITS, N_LEVELS, N_QUESTIONS, EncodedTarget, OutputLayout, Score
 from gpuboruta.data.rows import RowDesign
+from gpuboruta.data.weights import sampling_chances
 
 _CUTS_BY_RANK = np.repeat(np.arange(N_LEVELS - 1), (1, 1, 2, 3, 5, 7, 8, 10, 8, 7, 5, 3, 2, 1, 1))
 """The cut of each question about a number. A cut is asked about in proportion to the rows near it."""
@@ -69,8 +70,16 @@ class Target(ABC):
 
     def sample_rows(self, rng: np.random.Generator) -> np.ndarray:
         """Rows in random order that stand for the weighted rows, for forests that can only count."""
-        chances = None if self.weights is None else _chances(self.weights, self.strata)
-        return self.design.sample(rng, chances)
+        return self.design.sample(rng, self._chances)
+
+    @property
+    def n_effective_rows(self) -> int:
+        """About how many rows of equal weight would tell as much."""
+        return self.n_rows if self._chances is None else round(self._chances.sum())
+
+    @cached_property
+    def _chances(self) -> np.ndarray | None:
+        return None if self.weights is None else sampling_chances(self.weights, self.strata)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -81,6 +90,8 @@ class ClassTarget(Target):
 
     labels: np.ndarray
     """The user's label for each class."""
+    sizes: np.ndarray
+    """The rows of each class in the whole table. `take` keeps them, so that shards rank the classes alike."""
 
     @property
     def n_classes(self) -> int:
@@ -154,18 +165,3 @@ def _level_and_spread(shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     level -= shares @ level
     spread = level**2 - level * (shares @ level**3) / max(shares @ level**2, 1e-30)
     return level, np.round(spread, 9)
-
-
-def _chances(weights: np.ndarray, strata: np.ndarray) -> np.ndarray:
-    """Each row's chance of being sampled: in proportion to its weight, up to certainty.
-
-    A row is certain from the weight-weighted mean weight of its stratum upward, which keeps close to the
-    effective sample size. No row is repeated, since repeats would pass for evidence. A class is thinned as
-    a whole only if its rows are light and so is its total: throwing away rows merely to balance classes
-    would hide signal and add none.
-    """
-    weights = weights / weights.max()
-    totals, squares = np.bincount(strata, weights), np.bincount(strata, weights**2)
-    typical = np.maximum(squares / np.maximum(totals, 1e-300), 1e-300)
-    share = np.maximum(typical * totals.sum() / squares.sum(), totals / totals.max())
-    return np.minimum(weights / typical[strata], 1) * share[strata]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gpuboruta.data.read_target import ClassWeight
+from gpuboruta.data.weights import ClassWeight
 
 if TYPE_CHECKING:
     from distributed import Client

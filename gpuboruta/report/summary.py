@@ -53,8 +53,11 @@ def _facts(result: Result) -> list[tuple[str, str]]:
     task = f"{result.task} ({result.n_classes:,} classes)" if result.n_classes else result.task
     steps = show_count(result.n_iter, "round" if result.method == "boruta" else "forest")
     seconds = f"{result.seconds:,.{2 if result.seconds < 10 else 0}f}"
+    size = f"{show_count(result.n_rows, 'row')} x {show_count(len(result.report), 'column')}"
+    if result.n_effective_rows not in (None, result.n_rows):
+        size += f"; weighted, the rows count as about {result.n_effective_rows:,}"
     return [
-        ("Table", f"{show_count(result.n_rows, 'row')} x {show_count(len(result.report), 'column')}"),
+        ("Table", size),
         ("Task", task),
         ("Score", f"{result.importance_name}, against {result.null_name}"),
         ("Run", f"{steps} on {result.device} in {seconds} s, seed {result.seed}"),

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
@@ -20,6 +21,7 @@ from gpuboruta.errors import InputError
 from gpuboruta.methods.base import Method
 from gpuboruta.report import saving, summary
 from gpuboruta.result import Decision, Result
+from gpuboruta.runtime.device import to_host
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -46,10 +48,10 @@ class Selector(SelectorMixin, BaseEstimator):
         Parameters
         ----------
         X : table of shape (n_samples, n_features)
-            pandas, polars, pyarrow, cuDF, NumPy, CuPy or SciPy sparse; with `client`, Dask too. Columns may
-            hold numbers, booleans, times, categories or text, and missing values. It is never modified.
+            pandas, polars, pyarrow, cuDF, NumPy, CuPy, SciPy sparse or AnnData; with `client`, Dask too.
+            Columns may hold numbers, booleans, times, categories or text, and missing values. It is never modified.
         y : array-like of shape (n_samples,)
-            Labels of any type, or numbers.
+            Labels of any type, or numbers. A Series with the index labels of `X` in another order pairs by label.
         sample_weight : array-like of shape (n_samples,), optional
         """
         container = wrap(X)
@@ -73,11 +75,21 @@ class Selector(SelectorMixin, BaseEstimator):
 
     def transform(self, X: object) -> Any:
         """The confirmed columns of `X`, in the container they came in. Named columns are found by name."""
-        return self._select(X, self._get_support_mask())
+        support, container = self._get_support_mask(), wrap(X)
+        return container.select(self._positions(container)[support])
 
-    def _select(self, X: object, mask: np.ndarray) -> object:
-        container = wrap(X)
-        return container.select(self._positions(container)[mask])
+    def inverse_transform(self, X: object) -> Any:
+        """An array as wide as the fitted table, with zeros in the columns that `transform` removed."""
+        if sparse.issparse(X):
+            return super().inverse_transform(X)
+        support, selected = self._get_support_mask(), to_host(X)
+        if selected.shape[1:] != (support.sum(),):
+            raise InputError(
+                f"X has a different shape than transform gives: {selected.shape}, not (n, {support.sum()})."
+            )
+        restored = np.zeros((len(selected), len(support)), selected.dtype)
+        restored[:, support] = selected
+        return restored
 
     def _positions(self, container: Container) -> np.ndarray:
         """Where each fitted column is in this table."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from sklearn import get_config
 
 from gpuboruta.methods.base import Method
 from gpuboruta.methods.borutapy import BorutaPyMethod, rank
@@ -18,7 +19,30 @@ if TYPE_CHECKING:
     from distributed import Client
 
 
-class BorutaPy(Selector):
+class _WeakTransform:
+    """BorutaPy's `transform`, on a plain class.
+
+    On an estimator, scikit-learn would wrap it for `set_output` and name the columns as if none were weak.
+    """
+
+    def transform(self, X: object, weak: bool = False, return_df: bool = False) -> Any:
+        """The confirmed columns, and the weak ones if asked. A pandas frame gives an array unless `return_df`."""
+        assert isinstance(self, Selector)
+        chooser = copy.copy(self)
+        chooser.support_ = self.get_support() | (self.support_weak_ & bool(weak))
+        selected = Selector.transform(chooser, X)
+        output = getattr(self, "_sklearn_output_config", {}).get("transform", get_config()["transform_output"])
+        wants_frame = return_df or output != "default"
+        return selected.to_numpy() if isinstance(selected, pd.DataFrame) and not wants_frame else selected
+
+    def fit_transform(
+        self, X: object, y: object, weak: bool = False, return_df: bool = False, **fit_params: object
+    ) -> Any:
+        assert isinstance(self, BorutaPy)
+        return self.fit(X, y, **fit_params).transform(X, weak, return_df)
+
+
+class BorutaPy(_WeakTransform, Selector):
     """`boruta.BorutaPy`'s parameters, decision rule, ranking and attributes. Change only the import.
 
     Without an estimator it uses the fast forest, which sizes itself whatever `n_estimators` says. The rule
@@ -80,14 +104,3 @@ class BorutaPy(Selector):
         self.n_features_ = int(self.support_.sum())
         self.importance_history_ = np.vstack([np.zeros(history.shape[1]), history])
         self.ranking_ = rank(self.support_, self.support_weak_, history)
-
-    def transform(self, X: object, weak: bool = False, return_df: bool = False) -> Any:
-        """The confirmed columns, and the weak ones if asked. A pandas frame gives an array unless `return_df`."""
-        selected = self._select(X, self._get_support_mask() | (self.support_weak_ & weak))
-        wants_frame = return_df or getattr(self, "_sklearn_output_config", None)
-        return selected.to_numpy() if isinstance(selected, pd.DataFrame) and not wants_frame else selected
-
-    def fit_transform(
-        self, X: object, y: object, weak: bool = False, return_df: bool = False, **fit_params: object
-    ) -> Any:
-        return self.fit(X, y, **fit_params).transform(X, weak, return_df)

@@ -12,6 +12,8 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.pipeline import make_pipeline
 
 from gpuboruta import Boruta, BorutaPy
+from gpuboruta.methods.boruta import BonferroniRule
+from gpuboruta.methods.race import Race
 from gpuboruta.stats.p_values import binomial_tails
 from gpuboruta.stats.shadows import ChampionShadows, Columns, build_matrix
 
@@ -159,3 +161,16 @@ def test_borutapy_refuses_what_the_original_refuses():
             BorutaPy(**options).fit(X, y)
     with pytest.raises(ValueError, match="not fitted"):
         BorutaPy().transform(X)
+
+
+def test_a_race_stops_early_exactly_when_no_decision_is_in_reach():
+    race = Race(1)
+    race.history = [None] * 80
+    for max_rounds in (90, 100, 130, 200):
+        tails = stats.binom.sf(np.arange(81) + max_rounds - 81, max_rounds, 0.5)
+        for hits in range(40, 81):
+            race.hits[0] = hits
+            assert (BonferroniRule(0.01, 50, max_rounds, False).reason_to_stop(race) is None) == (
+                tails[hits] * 50 < 0.01
+            )
+    assert BonferroniRule(0.01, 50, 10**12, False).reason_to_stop(race) is None

@@ -155,3 +155,40 @@ def test_command_line_takes_a_scheduler(client, tmp_path):
     assert any("gpuboruta_measure_trees" in str(task["key"]) for task in stream.data)
     expected = Boruta(random_state=3).fit(frame, y).report_
     assert load_report(tmp_path / "out.json")["importance"].tolist() == expected["importance"].tolist()
+
+
+@pytest.mark.parametrize("dtype", [object, "category"])
+def test_shards_number_the_levels_alike(client, dtype):
+    """Only one shard meets the level that sorts first. Numbered apart, the two shards' effects would cancel."""
+    rng = np.random.default_rng(0)
+    level = rng.integers(8, size=40_000)
+    y = rng.random(40_000) < 0.47 + 0.06 * (level % 2)
+    X = pd.DataFrame({"level": np.array(list("bcdefghi"))[level], "noise": rng.normal(size=40_000)})
+    evidence = []
+    for first in ("b", "a"):
+        X.loc[0, "level"] = first
+        frame = dd.from_pandas(X, npartitions=2).astype({"level": dtype})
+        report = Boruta(random_state=0, client=client).fit(frame, y).report_
+        assert report["decision"]["level"] == "confirmed"
+        evidence.append(report["importance"]["level"])
+    assert evidence[1] == pytest.approx(evidence[0], rel=0.1)
+
+
+def test_shards_read_every_kind_of_column_as_one_machine_does(client):
+    rng, n = np.random.default_rng(0), 40_000
+    signals = rng.integers(300, size=(6, n))
+    columns = {
+        "spelt": np.where(rng.random(n) < 0.1, "?", (signals[0] + rng.random(n)).astype(str)),
+        "few_spelt": (signals[1] // 30).astype(str),
+        "codes": pd.Categorical(rng.permutation(3000)[10 * signals[2] + rng.integers(10, size=n)]),
+        "ordered": pd.cut(signals[3], 5),
+        "nullable": pd.array(np.where(signals[4] < 9, None, signals[4]), "Int64"),
+        "day": np.datetime64("2020-01-01") + signals[5],
+        "empty": pd.array([None] * n, "string"),
+    }
+    X, total = pd.DataFrame(columns), signals.sum(axis=0)
+    y = np.digitize(total, np.quantile(total, [1 / 3, 2 / 3]))
+    alone = Boruta(random_state=0).fit(X, y).report_["importance"].drop(["empty", "codes"])
+    shared = Boruta(random_state=0, client=client).fit(dd.from_pandas(X, npartitions=4), y).report_
+    assert shared["decision"][["codes", "empty"]].tolist() == ["confirmed", "rejected"]
+    np.testing.assert_allclose(shared["importance"][alone.index], alone, rtol=0.05)

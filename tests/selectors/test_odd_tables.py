@@ -1,4 +1,4 @@
-"""Any table gives a result or a clear error."""
+"""Any table gives a result, or an error for a reason that holds."""
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ COLUMNS = [
 TARGETS = [
     lambda rng, n: rng.integers(2, size=n),
     lambda rng, n: np.arange(n) == 0,
-    lambda rng, n: np.arange(n).astype(str),
+    lambda rng, n: np.array([f"note {i}" for i in range(n)]),
     lambda rng, n: rng.normal(size=n),
     lambda rng, n: rng.choice([0, 1e300, -1e300, 0.5], n),
     lambda rng, n: np.r_[np.zeros(n - 2), 0.5, 1.5] if n > 2 else np.arange(n),
@@ -43,24 +43,61 @@ SELECTORS = [
 ]
 
 
+def fit(selector, X, y, weights, seed):
+    """The selector's numbers by column, after the checks that hold for any result."""
+    if selector is None:
+        return adaboost_importance(X, y, sample_weight=weights, mfinal=2, random_state=seed).to_frame()
+    report = selector.set_params(random_state=seed).fit(X, y, weights).report_
+    assert not selector.support_[(X.nunique(dropna=False) == 1).to_numpy()].any()
+    assert selector.transform(X).shape == (len(X), selector.support_.sum())
+    return report.drop(columns="decision")
+
+
+def reason_to_refuse(y, weights):
+    """What is wrong with a target whatever the selector, worked out without the package."""
+    y = y if weights is None else y[weights > 0]
+    if len(y) == 0:
+        return "weights are zero"
+    if len(set(y)) == 1:
+        return "constant"
+    return "free text" if y.dtype.kind == "U" and len(y) > 20 else None
+
+
+def excuses(selector, y, weights):
+    """The refusals that depend on the selector or on the numbers drawn, and may or may not come."""
+    if weights is not None and weights.max() > 2:
+        yield "too uneven"
+    if isinstance(selector, Vita | R2VIM):
+        yield "below zero"
+    if (selector is None or getattr(selector, "forest", None) == "adaboost") and len(set(y)) > 2:
+        yield "needs classes"
+
+
 @pytest.mark.filterwarnings("ignore:The number of unique classes")
 @pytest.mark.parametrize("seed", range(60))
-def test_result_or_clear_error(seed):
+def test_a_result_unless_there_is_a_reason_to_refuse(seed):
     rng = np.random.default_rng(seed)
     n, p = rng.choice([1, 2, 3, 5, 17, 64, 65, 257]), rng.choice([1, 2, 7, 40])
     X = pd.DataFrame({j: COLUMNS[rng.integers(len(COLUMNS))](rng, n) for j in range(p)})
     y, weights = TARGETS[seed % len(TARGETS)](rng, n), WEIGHTS[rng.integers(len(WEIGHTS))](rng, n)
-    expected = ("constant", "weights are zero", "below zero", "needs classes")
     for selector in [*SELECTORS, None]:
-        try:
-            if selector is None:
-                assert np.isfinite(adaboost_importance(X, y, sample_weight=weights, mfinal=2)).all()
-                continue
-            report = selector.set_params(random_state=seed).fit(X, y, weights).report_
-        except InputError as error:
-            assert any(cause in str(error) for cause in expected), error  # noqa: PT017
+        if reason := reason_to_refuse(y, weights):
+            with pytest.raises(InputError, match=reason):
+                fit(selector, X, y, weights, seed)
             continue
-        assert sorted(report.index) == list(range(p))
-        assert np.isfinite(report.drop(columns="decision")).all(axis=None)
-        assert not selector.support_[(X.nunique(dropna=False) == 1).to_numpy()].any()
-        assert selector.transform(X).shape == (n, selector.support_.sum())
+        try:
+            numbers = fit(selector, X, y, weights, seed)
+        except InputError as error:
+            assert any(excuse in str(error) for excuse in excuses(selector, y, weights)), error  # noqa: PT017
+            continue
+        assert sorted(numbers.index) == list(range(p))
+        assert np.isfinite(numbers).all(axis=None)
+
+
+@pytest.mark.parametrize("selector", [*SELECTORS, None], ids=repr)
+def test_odd_columns_hide_no_plain_one(selector):
+    rng, n = np.random.default_rng(0), 300
+    odd = [make(rng, n) for make in COLUMNS]
+    X = pd.DataFrame(dict(enumerate([*odd, *rng.normal(size=(80, n))])))
+    numbers = fit(selector, X, X[0] > 0, None, 0)
+    assert numbers["importance"].idxmax() == 0

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import scipy.sparse
+import sklearn
 from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -160,12 +161,21 @@ def test_bad_input_is_named(table, spoil, message):
 @pytest.mark.parametrize(
     ("kind", "name", "value"),
     [
-        *((Boruta, name, "bogus") for name in Boruta().get_params() if name != "verbose"),
+        *((Boruta, name, "bogus") for name in Boruta().get_params()),
+        *((Boruta, name, np.ones(2)) for name in Boruta().get_params()),
+        *((Boruta, name, 10**30) for name in ("alpha", "max_iter", "n_estimators", "max_depth", "max_features")),
         *((Boruta, name, 0) for name in ("alpha", "max_iter", "n_estimators", "max_depth", "max_features", "n_jobs")),
         (Boruta, "max_depth", 13),
         (Vita, "correction", "holm"),
         (Vita, "importance", "evidence"),
+        (Boruta, "class_weight", {True: "heavy"}),
+        (Boruta, "device", "cuda:" + "9" * 30),
+        (BorutaPy, "verbose", None),
+        (BorutaPy, "two_step", np.ones(2)),
         (R2VIM, "factor", -1),
+        (R2VIM, "factor", 10**400),
+        (R2VIM, "n_runs", 10**12),
+        (PermutationTest, "n_permutations", 10**12),
         (PermutationTest, "null", "beta"),
     ],
 )
@@ -181,3 +191,39 @@ def test_transform_refuses_other_columns(table):
         selector.transform(X.rename(columns={"b": "z"}))
     with pytest.raises(InputError, match="X has 4 features"):
         selector.transform(X.to_numpy()[:, :4])
+
+
+@pytest.mark.parametrize("kind", [Boruta, BorutaPy, Vita, R2VIM, PermutationTest])
+def test_pickles_name_the_public_class_and_a_newer_format_is_refused(kind, monkeypatch):
+    assert b"cgpuboruta\n" + kind.__name__.encode() in pickle.dumps(kind(), protocol=0)
+    assert not {"select", "check", "require", "trees"} & set(dir(kind))
+    with monkeypatch.context() as patch:
+        patch.setattr("gpuboruta.selectors.base.PICKLE_FORMAT", 99)
+        stored = pickle.dumps(kind())
+    with pytest.raises(InputError, match=r"format 99.*Upgrade"):
+        pickle.loads(stored)
+
+
+def test_weak_columns_keep_their_names_under_set_output(table):
+    X, y = table
+    selector = BorutaPy(random_state=0).fit(X, y)
+    selector.support_weak_ = np.arange(5) == 0
+    with sklearn.config_context(transform_output="pandas"):
+        assert selector.transform(X, weak=True).equals(X[["a", "b", "d"]])
+    selector.set_output(transform="pandas")
+    assert selector.transform(X, weak=True).equals(X[["a", "b", "d"]])
+    assert selector.transform(X.to_numpy(), weak=True).columns.tolist() == ["a", "b", "d"]
+    assert selector.transform(X).equals(X[["b", "d"]])
+    assert isinstance(selector.set_output(transform="default").transform(X), np.ndarray)
+    unsure = BorutaPy(max_iter=3, random_state=0).set_output(transform="pandas")
+    assert {"b", "d"} <= set(unsure.fit_transform(X, y, weak=True))
+
+
+@pytest.mark.parametrize("kind", [Boruta, BorutaPy])
+def test_inverse_transform_takes_what_transform_gives(table, kind):
+    X, y = table
+    X.iloc[:3, 1] = [np.nan, np.inf, np.nan]
+    selector = kind(random_state=0).fit(X, y)
+    np.testing.assert_array_equal(selector.inverse_transform(selector.transform(X)), np.where([0, 1, 0, 1, 0], X, 0))
+    with pytest.raises(InputError, match="different shape"):
+        selector.inverse_transform(X)

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from gpuboruta.data.outputs import as_outputs, normal_score_edges
+from gpuboruta.data.edges import normal_score_edges
+from gpuboruta.data.outputs import as_outputs
 from gpuboruta.data.read_target import read_target
 
 TARGETS = {
