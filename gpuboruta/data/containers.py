@@ -193,7 +193,10 @@ def wrap(X: Any) -> Container:
         return _Frame(frame)
     if isinstance(frame, nw.LazyFrame):
         raise InputError(f"X is a lazy {type(X).__name__}. Collect it first.")
-    array = np.asarray(X)
+    try:
+        array = np.asarray(X)
+    except ValueError as error:
+        raise InputError(f"X should have as many values in every row: {error}") from error
     if array.dtype.kind in "US" and not isinstance(X, np.ndarray):  # Rows that mix numbers and words.
         array = np.asarray(X, dtype=object)
     return _Dense(_checked(array))

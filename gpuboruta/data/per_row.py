@@ -51,6 +51,8 @@ def _to_pandas(values: object, name: str) -> tuple[pd.Series | pd.DataFrame, boo
         values = values.compute()
     if isinstance(values, pd.Series | pd.DataFrame):
         return _in_native_types(values), True
+    if isinstance(values, pd.MultiIndex):
+        return values.to_frame(index=False), False
     if isinstance(values, pd.api.extensions.ExtensionArray | pd.Index) or _is_flat_list(values):
         return _in_native_types(pd.Series(values)), False
     if not isinstance(values, np.ndarray):

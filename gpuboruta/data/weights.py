@@ -21,6 +21,8 @@ _FEW_ROWS = 10
 
 
 def read_sample_weights(column: pd.Series) -> np.ndarray:
+    if column.dtype.kind == "c":
+        raise InputError("Complex data not supported: sample_weight.")
     try:
         weights = column.astype(np.float64).to_numpy()
     except (TypeError, ValueError, OverflowError) as error:

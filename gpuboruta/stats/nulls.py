@@ -34,20 +34,26 @@ def fitted(observed: np.ndarray, null: np.ndarray, family: str) -> np.ndarray:
 
 def best_family(null: np.ndarray) -> str | None:
     """The family whose Kolmogorov-Smirnov p-values have the highest 5% quantile, or None if that is below 0.01."""
-    from scipy import stats
-
     fits = {}
     for family in FAMILIES:
         columns, values, distribution = _fit(null, family)
         if columns.any():
-            shares, sizes = distribution.cdf(np.sort(values, axis=0)), (~np.isnan(values)).sum(axis=0)
-            ranks = np.arange(len(values))[:, None]
-            distance = np.nanmax(np.maximum((ranks + 1) / sizes - shares, shares - ranks / sizes), axis=0)
-            # Stephens's correction brings the limiting distribution close to the exact one.
-            p_values = stats.kstwobign.sf(distance * (np.sqrt(sizes) + 0.12 + 0.11 / np.sqrt(sizes)))
-            fits[family] = float(np.quantile(p_values, 0.05))
+            fits[family] = float(np.quantile(_kolmogorov_smirnov(values, distribution), 0.05))
     best = max(fits, key=fits.__getitem__, default=None)
     return best if best and fits[best] >= 0.01 else None
+
+
+def _kolmogorov_smirnov(values: np.ndarray, distribution: _Distribution) -> np.ndarray:
+    """A p-value for the fit of each column of values. NaN is left out."""
+    from scipy import stats
+
+    expected = distribution.cdf(np.sort(values, axis=0))
+    sizes = np.count_nonzero(~np.isnan(values), axis=0)
+    ranks = np.arange(len(values))[:, None]
+    gaps = np.maximum((ranks + 1) / sizes - expected, expected - ranks / sizes)
+    # Stephens's correction brings the limiting distribution close to the exact one.
+    scale = np.sqrt(sizes) + 0.12 + 0.11 / np.sqrt(sizes)
+    return stats.kstwobign.sf(np.nanmax(gaps, axis=0) * scale)
 
 
 def _fit(null: np.ndarray, family: str) -> tuple[np.ndarray, np.ndarray, _Distribution]:
@@ -65,6 +71,7 @@ def _fit(null: np.ndarray, family: str) -> tuple[np.ndarray, np.ndarray, _Distri
     mean_log = np.nanmean(logs, axis=0)
     if family == "lognormal":
         return columns, values, stats.lognorm(np.nanstd(logs, axis=0, ddof=1), scale=np.exp(mean_log))
+    # The usual closed-form approximation to the most likely shape.
     gap = np.maximum(np.log(mean) - mean_log, 1e-12)
     shape = (3 - gap + np.sqrt((gap - 3) ** 2 + 24 * gap)) / (12 * gap)
     return columns, values, stats.gamma(shape, scale=mean / shape)

@@ -80,11 +80,18 @@ class ChampionShadows(ClassicShadows):
             return super().draw(in_play)
         count = max(len(in_play), MIN_SHADOWS)
         if self._n_narrow == 0:
-            best = [_best([remembered], count) for remembered in self._rounds]
-            self._rounds = [_best((best[i:] + best[:i])[:POOLED_ROUNDS], count) for i in range(len(best))]
+            self._pool_rounds(count)
         shadows, _ = self._rounds[self._n_narrow % len(self._rounds)]
         self._n_narrow += 1
         return shadows.take(slice(count))
+
+    def _pool_rounds(self, count: int) -> None:
+        """Replace each remembered round by the best shadows of it and of the next, going round at the end."""
+        champions = [_best([remembered], count) for remembered in self._rounds]
+        self._rounds = []
+        for first in range(len(champions)):
+            from_first = champions[first:] + champions[:first]
+            self._rounds.append(_best(from_first[:POOLED_ROUNDS], count))
 
     def remember(self, shadows: Columns, scores: np.ndarray) -> None:
         if self._n_narrow == 0:
@@ -118,9 +125,11 @@ def build_matrix(values: Array, columns: Columns, shuffled_rows: Array) -> Array
     xp = device.xp
     n_samples = values.shape[1]
     matrix = values[xp.asarray(columns.sources)]
-    twice, steps = xp.concatenate([shuffled_rows, shuffled_rows]), xp.arange(n_samples)
+    twice = xp.concatenate([shuffled_rows, shuffled_rows])  # A rotation is a stretch of this.
+    steps = xp.arange(n_samples)
     where = np.flatnonzero(columns.shifts)
     for span in spans(len(where), device.tile // n_samples):
         sources, shifts = (xp.asarray(part, dtype=np.int64)[:, None] for part in columns.take(where[span]))
-        matrix[xp.asarray(where[span])] = values.take(sources * n_samples + twice.take(shifts + steps))
+        rows = twice.take(shifts + steps)
+        matrix[xp.asarray(where[span])] = values.take(sources * n_samples + rows)
     return matrix.T
