@@ -10,6 +10,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -36,9 +37,9 @@ class Device:
         return self.index is not None
 
     @property
-    def xp(self) -> Any:
+    def xp(self) -> ModuleType:
         """The array module."""
-        return importlib.import_module("cupy") if self.is_gpu else np
+        return _import_cupy() if self.is_gpu else np
 
     @property
     def tile(self) -> int:
@@ -82,10 +83,13 @@ class Device:
 CPU = Device()
 
 
+def _import_cupy() -> ModuleType:
+    return importlib.import_module("cupy")
+
+
 def is_on_gpu(array: Any) -> bool:
     """Whether this is a CuPy array. Never imports CuPy."""
-    cupy = sys.modules.get("cupy")
-    return cupy is not None and isinstance(array, cupy.ndarray)
+    return sys.modules.get("cupy") is not None and isinstance(array, _import_cupy().ndarray)
 
 
 def device_of(array: Array) -> Device:
@@ -106,7 +110,7 @@ def open_card(index: int | None) -> Device:
     if not is_installed("cupy"):
         raise DeviceError(f"CuPy is not installed; run {INSTALL_GPU}")
     try:
-        runtime = importlib.import_module("cupy").cuda.runtime
+        runtime = _import_cupy().cuda.runtime
         n_cards = runtime.getDeviceCount()
         index = runtime.getDevice() if index is None else index
     except Exception as error:  # CuPy's errors share no base class, and its import may fail too.
