@@ -24,13 +24,28 @@ def table():
     return X, X["b"] + X["d"] > 0.6
 
 
-@pytest.mark.parametrize("selector", [Boruta(), BorutaPy(), PermutationTest(n_permutations=20)], ids=repr)
-def test_scikit_learns_checks(selector):
+def run_checks(selector):
     excused = {f"check_sample_weight_equivalence_on_{kind}_data": "rows are sampled" for kind in ("dense", "sparse")}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        results = check_estimator(selector, expected_failed_checks=excused)
-    assert sum(result["status"] == "passed" for result in results) > 35
+        results = check_estimator(selector, expected_failed_checks=excused, on_fail=None)
+    failures = [result["exception"] for result in results if result["status"] == "failed"]
+    return sum(result["status"] == "passed" for result in results), failures
+
+
+@pytest.mark.parametrize("selector", [Boruta(), BorutaPy(), PermutationTest(n_permutations=20)], ids=repr)
+def test_scikit_learns_checks(selector):
+    n_passed, failures = run_checks(selector)
+    assert failures == []
+    assert n_passed > 35
+
+
+@pytest.mark.parametrize("selector", [Vita(n_estimators=20), R2VIM(n_estimators=20, n_runs=2)], ids=repr)
+def test_scikit_learns_checks_fail_only_for_want_of_noise_columns(selector):
+    """These two learn from irrelevant columns, and the checks' tables have too few."""
+    n_passed, failures = run_checks(selector)
+    assert [error for error in failures if "below zero" not in f"{error} {error.__context__}"] == []
+    assert n_passed > 15
 
 
 def test_pipeline_and_set_output(table):
