@@ -12,13 +12,15 @@ from typing import TYPE_CHECKING, Any
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from gpuboruta.data.columns import as_floats, encode, to_arrow, without_int128
 from gpuboruta.data.per_row import RowIndex
 from gpuboruta.errors import InputError
-from gpuboruta.runtime.device import CPU, Array, device_of, is_on_gpu
+from gpuboruta.runtime.device import CPU, Array, device_of, is_on_gpu, open_card
 
 if TYPE_CHECKING:
+    import cudf
     from anndata import AnnData
     from scipy.sparse import csc_array
 
@@ -102,27 +104,53 @@ class _Pandas(Container):
 
 
 class _Frame(Container):
-    """polars, pyarrow, cuDF and whatever else narwhals reads."""
+    """polars, pyarrow and whatever else narwhals reads."""
 
     def __init__(self, frame: nw.DataFrame[Any]) -> None:
         super().__init__(frame, frame.columns)
 
     @property
     def row_index(self) -> RowIndex:
-        labels = nw.maybe_get_index(self.data)
-        return RowIndex(
-            self.n_rows, labels.to_pandas() if labels is not None and hasattr(labels, "to_pandas") else labels
-        )
+        return RowIndex(self.n_rows, nw.maybe_get_index(self.data))
 
     def read(self, columns: slice) -> tuple[Array, np.ndarray]:
         table = without_int128(self.data[:, columns]).to_arrow()
         names = self.names[columns]  # type: ignore[index]
-        # Only the leading columns are data: a cuDF frame may append its index.
+        # Only the leading columns are data: a frame may append its index.
         values, n_levels = zip(*map(encode, table.columns, names), strict=True)
         return np.stack(values).T, np.array(n_levels)
 
     def select(self, positions: np.ndarray) -> object:
         return self.data[:, positions.tolist()].to_native()
+
+
+class _Cudf(Container):
+    """A cuDF frame. Its numeric columns never leave the card; the others are decoded on the host."""
+
+    def __init__(self, data: cudf.DataFrame) -> None:
+        super().__init__(data, data.columns)
+        self.device = open_card(None)
+
+    @property
+    def row_index(self) -> RowIndex:
+        return RowIndex(self.n_rows, self.data.index.to_pandas())
+
+    def read(self, columns: slice) -> tuple[Array, np.ndarray]:
+        with self.device.active():
+            values, n_levels = zip(*map(self._read_column, self.data.columns[columns]), strict=True)
+            return self.device.xp.stack(values).T, np.array(n_levels)
+
+    def _read_column(self, name: Hashable) -> tuple[Array, int]:
+        column = self.data[name]
+        if column.dtype.kind not in "biuf":
+            values, n_levels = encode(pa.chunked_array([column.to_arrow()]), name)
+            return self.device.put(values), n_levels
+        filled = column.fillna(column.dtype.type(0)) if column.null_count else column
+        values = as_floats(filled.to_cupy()[:, None])[:, 0]
+        return self.device.xp.where(column.isna().to_cupy(), np.nan, values) if column.null_count else values, 0
+
+    def select(self, positions: np.ndarray) -> object:
+        return self.data.iloc[:, positions.tolist()]
 
 
 class _Annotated(Container):
@@ -175,8 +203,9 @@ def wrap(X: Any) -> Container:
         return _Pandas(X)
     if hasattr(X, "__dask_graph__"):
         return Partitioned(_checked(X) if hasattr(X, "dtype") else X)
-    anndata = sys.modules.get("anndata")
-    if anndata is not None and isinstance(X, anndata.AnnData):
+    if _is_instance(X, "cudf", "DataFrame"):
+        return _Cudf(X)
+    if _is_instance(X, "anndata", "AnnData"):
         return _Annotated(X)
     sparse = sys.modules.get("scipy.sparse")
     if sparse is not None and sparse.issparse(X):
@@ -200,6 +229,11 @@ def wrap(X: Any) -> Container:
     if array.dtype.kind in "US" and not isinstance(X, np.ndarray):  # Rows that mix numbers and words.
         array = np.asarray(X, dtype=object)
     return _Dense(_checked(array))
+
+
+def _is_instance(X: object, module: str, name: str) -> bool:
+    """Never imports the module: if nothing else has, `X` cannot be of its type."""
+    return isinstance(X, getattr(sys.modules.get(module), name, ()))
 
 
 def _checked(X: Any) -> Any:
