@@ -61,27 +61,37 @@ def grow_trees(batch: Batch, rules: SplitRules, trees: np.ndarray, best: np.ndar
 
 @kernel
 def _grow_batch(batch: Batch, rules: SplitRules, work: _Workspace, trees: np.ndarray, best: np.ndarray) -> None:
-    for r in range(trees.shape[0]):
-        for t in range(trees.shape[1]):
-            tree, place = trees[r, t], find_place(batch, r, t)
-            _fill_root(batch, place, rules.exploring, work, tree)
-            parent, level = 0, 0
-            while True:
-                if _can_split(tree, 2 * parent, rules.min_node) or _can_split(tree, 2 * parent + 1, rules.min_node):
-                    # Drawing, counting and scoring are loops of their own, so the processor overlaps candidates.
-                    count, pair_key = rules.n_candidates[level], splitmix(place.key, parent)
-                    _draw_candidates(batch, place, rules, pair_key, count, work)
-                    _count_candidates(batch, place, level, count, work)
-                    for side in range(2):
-                        greedy = not rules.exploring or pair_key & uint64(1 << side) == 0
-                        _split_node(tree, 2 * parent + side, rules, greedy, count, work)
-                    for c in range(count):
-                        column = uint64(work.columns[c])
-                        best[r, column] = max(best[r, column], np.int64(work.scores[0, c] + work.scores[1, c]))
-                parent, level = _next_parent(tree, parent, level, len(rules.n_candidates))
-                if parent == 0:
-                    break
-                _fill_children(batch, place, tree, parent, level, work.members)
+    """The trees of one block of rows grow one after another, while its words are in cache."""
+    for first in range(0, batch.questions.shape[1], batch.block):
+        for r in range(trees.shape[0]):
+            for t in range(trees.shape[1]):
+                place = find_place(batch, r, t)
+                if first - batch.block < place.first <= first:
+                    _grow_tree(batch, place, rules, work, trees[r, t], best[r])
+
+
+@inlined
+def _grow_tree(
+    batch: Batch, place: Place, rules: SplitRules, work: _Workspace, tree: np.ndarray, best: np.ndarray
+) -> None:
+    _fill_root(batch, place, rules.exploring, work, tree)
+    parent, level = 0, 0
+    while True:
+        if _can_split(tree, 2 * parent, rules.min_node) or _can_split(tree, 2 * parent + 1, rules.min_node):
+            # Drawing, counting and scoring are loops of their own, so the processor overlaps candidates.
+            count, pair_key = rules.n_candidates[level], splitmix(place.key, parent)
+            _draw_candidates(batch, place, rules, pair_key, count, work)
+            _count_candidates(batch, place, level, count, work)
+            for side in range(2):
+                greedy = not rules.exploring or pair_key & uint64(1 << side) == 0
+                _split_node(tree, 2 * parent + side, rules, greedy, count, work)
+            for c in range(count):
+                column = uint64(work.columns[c])
+                best[column] = max(best[column], np.int64(work.scores[0, c] + work.scores[1, c]))
+        parent, level = _next_parent(tree, parent, level, len(rules.n_candidates))
+        if parent == 0:
+            return
+        _fill_children(batch, place, tree, parent, level, work.members)
 
 
 @inlined
