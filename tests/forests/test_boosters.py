@@ -208,6 +208,16 @@ def test_catboost_reads_numbers_in_cat_features_as_categories(cat_features):
         history(own, X[["a", "b"]], y)
 
 
+def test_the_shadow_of_a_many_level_category_does_not_hide_the_other_columns(booster):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"number": rng.normal(size=6000), "place": rng.integers(100, size=6000)})
+    log_odds = 0.4 * X["number"] + 0.6 * rng.normal(size=100)[X["place"]]
+    X = X.assign(noise=rng.integers(100, size=6000)).astype({"place": "category", "noise": "category"})
+    selector = Boruta(booster, n_estimators=30, max_iter=1, random_state=0, n_jobs=1)
+    hits = selector.fit(X, log_odds > rng.logistic(size=6000)).report_["hits"]
+    assert hits.to_dict() == {"number": 1, "place": 1, "noise": 0}
+
+
 def test_a_constant_table_scores_nothing(booster):
     assert not history(booster, np.ones((30, 2)), np.arange(30) % 2).any(axis=None)
 

@@ -34,6 +34,8 @@ class CatBoostLibrary(BoosterLibrary):
     package = "catboost"
     model_prefix = "CatBoost"
     loss_parameters = ("loss_function", "objective")
+    max_levels = 2**24
+    """CatBoost encodes categories by earlier rows' targets itself, so it can take any that float32 can number."""
     column_share = "rsm"
     column_parameters = (
         *("monotone_constraints", "feature_weights", "ignored_features", "text_features", "embedding_features"),
@@ -47,10 +49,6 @@ class CatBoostLibrary(BoosterLibrary):
             self.task = "classification"
         elif isinstance(estimator, catboost.CatBoostRegressor):
             self.task = "regression"
-
-    def max_levels(self, n_rows: int) -> int:
-        """CatBoost encodes categories by earlier rows' targets itself, so it can take any that float32 can number."""
-        return 2**24
 
     def prepare(
         self, table: Table, device: Device, threads: Threads, rng: np.random.Generator, runs_on: Device

@@ -65,6 +65,9 @@ class DenseLibrary(ABC):
     shares_threads = False
     card_index: int | None = None
     takes_categories = False
+    max_levels = MAX_PLAIN_LEVELS
+    """Categories with more are encoded by the target. Subsets of many levels fit noise so well that one such
+    shadow would outscore every real column."""
 
     def __init__(self, n_threads: int | None = None, shuffles_columns: bool = True) -> None:
         self.n_threads = n_threads
@@ -88,13 +91,6 @@ class DenseLibrary(ABC):
         """Whether the model can be given NaN."""
         return False
 
-    def max_levels(self, n_rows: int) -> int:
-        """Categories with more levels are encoded by the target.
-
-        Subsets of rare levels fit noise so well that one such shadow would outscore every real column.
-        """
-        return max(MAX_PLAIN_LEVELS, min(255, n_rows // 50)) if self.takes_categories else MAX_PLAIN_LEVELS
-
     def adapt_target(self, target: Target) -> Target:
         """The target and weights in units that suit the model."""
         return target
@@ -103,7 +99,7 @@ class DenseLibrary(ABC):
         self, table: Table, device: Device, threads: Threads, rng: np.random.Generator, runs_on: Device
     ) -> DenseTable:
         order = table.design.random_order(rng)
-        values, n_levels = read_dense(table, order, device, self.max_levels(table.n_rows), self.takes_missing())
+        values, n_levels = read_dense(table, order, device, self.max_levels, self.takes_missing())
         return DenseTable(device, values, n_levels, self.adapt_target(table.target), order, self)
 
     def open(self, pool: Pool, settings: Settings, extent: Extent) -> Forest:
