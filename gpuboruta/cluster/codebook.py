@@ -85,7 +85,7 @@ class Codebook:
     def _list_values(self, j: int, by_partition: list[pd.Series], is_category: bool) -> None:
         filled = [values for values in by_partition if len(values)] or by_partition[:1]
         values = pd.concat(filled, ignore_index=True).drop_duplicates()
-        numbers, self.n_levels[j] = _read(values, is_category)
+        numbers, self.n_levels[j] = _read(values, is_category) if len(values) else (np.empty(0), 0)
         self.listed[j] = _as_keys(values), np.append(numbers, np.nan)
 
     def reduce(self, partition: pd.DataFrame) -> Piece:

@@ -57,7 +57,7 @@ class _Dense(Container):
     def read(self, columns: slice) -> tuple[Array, np.ndarray]:
         block = self.data[:, columns]
         if block.dtype.kind in "OUST":
-            return _Pandas(pd.DataFrame(block)).read(slice(None))
+            return _Pandas(pd.DataFrame(block, dtype=object)).read(slice(None))
         with self.device.active():
             return _ordered(block)
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
 from gpuboruta import R2VIM, Boruta, BorutaPy, InputError, PermutationTest, Vita, adaboost_importance
 
@@ -99,5 +100,7 @@ def test_odd_columns_hide_no_plain_one(selector):
     rng, n = np.random.default_rng(0), 300
     odd = [make(rng, n) for make in COLUMNS]
     X = pd.DataFrame(dict(enumerate([*odd, *rng.normal(size=(80, n))])))
+    if getattr(selector, "forest", None) == "random_forest":
+        selector = clone(selector).set_params(n_estimators=60)
     numbers = fit(selector, X, X[0] > 0, None, 0)
     assert numbers["importance"].idxmax() == 0

@@ -1,8 +1,10 @@
 """The selectors as scikit-learn objects: containers, names, pickles and bad input."""
 
+import os
 import pickle
 import warnings
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -13,7 +15,6 @@ import sklearn
 from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import check_estimator
 
 from gpuboruta import R2VIM, Boruta, BorutaPy, InputError, PermutationTest, Vita, make_demo
 
@@ -25,6 +26,10 @@ def table():
 
 
 def run_checks(selector):
+    # Beside array-api-compat, which AnnData installs, scikit-learn 1.6 imports its checks only with this set.
+    with mock.patch.dict(os.environ, SCIPY_ARRAY_API="1"):
+        from sklearn.utils.estimator_checks import check_estimator
+
     excused = {f"check_sample_weight_equivalence_on_{kind}_data": "rows are sampled" for kind in ("dense", "sparse")}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")

@@ -38,7 +38,6 @@ STORED = {
     "strings": ((WHOLE / 8).astype(str), WHOLE / 8),
     "strings and NA": (with_cell("NA", WHOLE.astype(str)), GAPPY),
     "bytes": (WHOLE.astype("S"), WHOLE),
-    "big-endian": (WHOLE.astype(">i4"), WHOLE),
     "long double": (WHOLE.astype(np.longdouble), WHOLE),
 }
 
@@ -53,6 +52,7 @@ def test_types_of_other_libraries():
     np.testing.assert_array_equal(read(pd.DataFrame({"a": GAPPY}).astype(pd.SparseDtype(int, np.nan))), GAPPY)
     np.testing.assert_array_equal(read(pa.table({"a": with_cell("?").astype(str)})), GAPPY)
     np.testing.assert_array_equal(read(WHOLE.astype("M8[s]").astype(">M8[s]")[:, None]), WHOLE)
+    np.testing.assert_array_equal(read(WHOLE.astype(">i4")[:, None]), WHOLE)
     polars = pytest.importorskip("polars")
     np.testing.assert_array_equal(read(polars.DataFrame({"a": with_cell(None).tolist()}).cast(polars.Int128)), GAPPY)
 
