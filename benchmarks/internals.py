@@ -108,13 +108,15 @@ def command_line(cap):
     """Whole processes, and reading a 1,000,000 x 100 CSV of mixed types."""
     import pyarrow.csv
 
+    from gpuboruta.cli.flags import ColumnFlags
+    from gpuboruta.cli.loading import load
     from gpuboruta.data.table import read_table
-    from gpuboruta.io.reading import read_table as read_file
+    from gpuboruta.io.read_options import ReadOptions
     from gpuboruta.runtime.device import CPU
 
     def read_and_encode(path):
-        frame = read_file(path)
-        table = read_table(frame.drop_columns("y"), frame["y"])
+        data = load(path, ColumnFlags("y"), ReadOptions())
+        table = read_table(data.X, data.role("target"))
         with contextlib.closing(gpuboruta.runtime.pool.Threads(gpuboruta.runtime.pool.count_threads(None))) as pool:
             pool.starmap(lambda span: table.container.read(span) and None, [(span,) for span in table.chunks(CPU)])
 

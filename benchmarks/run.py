@@ -8,13 +8,14 @@ from pathlib import Path
 import comparisons
 import internals
 import problems
+import wide_csv
 
 SECTIONS = {
     section.__name__: section
     for section in (
         *(comparisons.quality, comparisons.speed, comparisons.shapes, comparisons.large, comparisons.stability),
         *(comparisons.methods, comparisons.family, internals.threads, internals.inner_loop, internals.command_line),
-        *(internals.interfaces, internals.forests, internals.cluster),
+        *(internals.interfaces, internals.forests, internals.cluster, wide_csv.wide_csv),
     )
 }
 

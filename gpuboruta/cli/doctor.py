@@ -14,8 +14,8 @@ from gpuboruta.forests.fast import selfcheck
 from gpuboruta.runtime.device import CPU, open_card
 from gpuboruta.runtime.pool import count_threads
 
-_REQUIRED = ("numpy", "pandas", "scikit-learn", "numba", "pyarrow", "narwhals", "duckdb", "matplotlib")
-_OPTIONAL = ("distributed", "xgboost", "lightgbm")
+_REQUIRED = ("numpy", "pandas", "scikit-learn", "numba", "pyarrow", "narwhals", "matplotlib")
+_OPTIONAL = ("anndata", "distributed", "xgboost", "lightgbm", "catboost")
 _MEND_CARD = "check that nvidia-smi lists the card, and that CuPy's package matches its CUDA version (12 or 13)"
 
 

@@ -20,6 +20,7 @@ MISSING = (
 )
 # Among numbers and dates these mean "no value". Among labels they are labels: a veneer of type None.
 _PLACEHOLDER = r"(?i:--?|\.\.?|\x{2013}|\x{2014}|na|n\.a\.|n/a|none|null|missing)"
+_IF_MISSING = "--missing with that value if it means no value"
 _PROBE_SIZE = 200
 _FEW_LABELS = 15
 
@@ -115,7 +116,7 @@ def _as_numbers(labels: pa.DictionaryArray, name: object, spelling: Spelling) ->
     few_words = 0 < n_words <= 3 and n_numbers >= 2 * n_words
     if nearly_all or few_words:
         problem = f"{_first(labels, name, numbers.is_null())}, but otherwise looks like numbers"
-        raise UnclearCellError(problem, "--missing with that value if it means no value, --decimal")
+        raise UnclearCellError(problem, f"{_IF_MISSING}, or --decimal if it is written another way")
     return None
 
 
@@ -128,7 +129,7 @@ def _as_dates(labels: pa.DictionaryArray, name: object, probe: list[str], date_f
         return None
     if stamps.null_count:
         problem = f"{_first(labels, name, stamps.is_null())}, but otherwise looks like dates"
-        raise UnclearCellError(problem, "--missing with that value if it means no value, --date-format")
+        raise UnclearCellError(problem, f"{_IF_MISSING}, or --date-format if it is written another way")
     if rivals:
         place = _first(labels, name, pc.not_equal(stamps, rivals[0]))
         choices = " or ".join(f"--date-format {day}" for day in readings)

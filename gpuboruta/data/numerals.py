@@ -15,7 +15,7 @@ def _number_pattern(decimal: str, group: str) -> str:
 
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 _SIGNS = "$€£¥₹%"
-# Wider than what is read: accountants' negatives and bounds such as <0.5 are reported, not taken for labels.
+# Wider than what is read: bounds such as <0.5 are reported, not taken for labels.
 NUMBER_LIKE = rf"[-(<>~ {_SIGNS}]*(?:{_NUMBER['.']}|{_NUMBER[',']})[-) {_SIGNS}]*"
 
 
@@ -45,9 +45,10 @@ def are_codes(cells: pa.Array) -> bool:
 
 
 def without_typography(cells: pa.Array) -> pa.Array:
-    """Undo full-width digits, no-break spaces, and a sign that the whole column shares."""
+    """Undo full-width digits, no-break spaces, accountants' negatives, and a sign that the whole column shares."""
     if pc.string_is_ascii(cells).false_count:
         cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "\N{MINUS SIGN}", "-")
+    cells = pc.replace_substring_regex(cells, r"^\((.+)\)$|^(.*[0-9])-$", r"-\1\2")
     signs = pc.extract_regex(cells, f"(?P<sign>[{_SIGNS}])").drop_null().field("sign")
     # 12 beside 12% may be on another scale; 0 beside $4.99 is not.
     if len(signs.unique()) == 1 and (signs[0].as_py() != "%" or len(signs) == len(cells)):

@@ -2,8 +2,9 @@
 
 import os
 import secrets
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from gpuboruta.errors import InputError
@@ -12,28 +13,32 @@ from gpuboruta.errors import InputError
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary sibling of `path`, which takes its place if the block succeeds."""
+    target = Path(os.path.realpath(path))  # A link stays a link.
     # The name ends like the real one because writers choose their format by suffix.
-    temporary = path.with_name(f".{secrets.token_hex(4)}-{path.name}")
+    temporary = target.with_name(f".{secrets.token_hex(8)}-{path.name}")
     try:
-        # Unlike tempfile's private files, this one gets the permissions that the umask allows.
-        temporary.touch(exist_ok=False)
         try:
+            # A new file gets what the umask allows. A replacement is private until it has the old one's permissions.
+            temporary.touch(0o600 if target.exists() else 0o666, exist_ok=False)
             yield temporary
-            os.replace(temporary, path)
+            if target.exists():
+                with suppress(OSError, AttributeError):  # Not for every user, and not on Windows.
+                    os.chown(temporary, -1, target.stat().st_gid)
+                    os.chown(temporary, target.stat().st_uid, -1)
+                shutil.copymode(target, temporary)
+            os.replace(temporary, target)
         finally:
             temporary.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
-def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
     """Refuse output paths that would fail or destroy something, before any work is done."""
-    sources = list(inputs)
-    seen: list[Path] = []
-    for output in outputs:
-        if any(_same_file(output, source) for source in sources):
+    for i, output in enumerate(outputs):
+        if any(_same_file(output, source) for source in inputs):
             raise InputError(f"{output} is an input file and would be overwritten. Choose another name.")
-        if any(_same_file(output, other) for other in seen):
+        if any(_same_file(output, other) for other in outputs[:i]):
             raise InputError(f"{output} is named for two outputs. Give each its own file.")
         if not os.path.isdir(output.parent):
             raise InputError(f"Cannot write {output}: the folder {output.parent} does not exist.")
@@ -41,7 +46,6 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
             raise InputError(f"Cannot write {output}: the folder {output.parent} is not writable.")
         if os.path.exists(output) and not os.path.isfile(output):
             raise InputError(f"Cannot write {output}: it is a folder or a device, not a file.")
-        seen.append(output)
 
 
 def _same_file(first: Path, second: Path) -> bool:

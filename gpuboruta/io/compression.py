@@ -1,14 +1,15 @@
-"""Open a file as a stream of bytes, through the compression that its suffix names."""
+"""Open a file through the compression that its suffix names."""
 
+import codecs
 import io
 import lzma
 import shutil
 import tempfile
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TextIO
 
 import pyarrow as pa
 
@@ -24,54 +25,50 @@ def format_suffix(path: Path) -> str:
     return (Path(path.stem) if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
 
 
-@contextmanager
-def unpacked(path: Path) -> Iterator[Any]:
+def open_text(path: Path, encoding: str | None) -> TextIO:
+    """For reading, past a byte-order mark and with line ends left as they are."""
     suffix = path.suffix.lower()
     if suffix == ".zip":
         with zipfile.ZipFile(path) as archive:
             # The Finder adds a hidden twin of each file that it compresses.
-            names = [name for name in archive.namelist() if not name.startswith("__MACOSX/")]
-            names = [name for name in names if not name.endswith("/")]
+            names = [name for name in archive.namelist() if not (name.startswith("__MACOSX/") or name.endswith("/"))]
             if len(names) != 1:
                 raise InputError(f"the archive holds {listed(names) or 'nothing'}, not one table. Unpack it.")
-            with archive.open(names[0]) as member:
-                yield member
+            stream = archive.open(names[0])
     else:
-        codec = _ARROW_CODECS.get(suffix)
-        with lzma.open(path) if suffix == ".xz" else pa.input_stream(path, codec) as stream:
-            yield stream
+        stream = lzma.LZMAFile(path) if suffix == ".xz" else pa.input_stream(path, _ARROW_CODECS.get(suffix))  # noqa: SIM115
+    return io.TextIOWrapper(stream, "utf-8-sig" if _is_utf8(encoding) else encoding, newline="")
 
 
 @contextmanager
-def for_arrow(path: Path, encoding: str) -> Iterator[Path]:
+def open_for_arrow(path: Path, encoding: str | None) -> Iterator[pa.NativeFile]:
     """The file itself if Arrow can read it without calling Python, else a temporary plain UTF-8 copy.
 
     Arrow's threads read ahead, and abort the process if they are in a Python stream while it exits.
     """
-    if encoding == "utf-8" and path.suffix.lower() not in (".xz", ".zip"):
-        yield path
+    if _is_utf8(encoding) and path.suffix.lower() not in (".xz", ".zip"):
+        yield pa.input_stream(path, _ARROW_CODECS.get(path.suffix.lower()))
         return
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "table")
-        with (
-            unpacked(path) as stream,
-            io.TextIOWrapper(stream, encoding, newline="") as text,
-            copy.open("w", encoding="utf-8", newline="") as target,
-        ):
+        with open_text(path, encoding) as text, copy.open("w", encoding="utf-8", newline="") as target:
             shutil.copyfileobj(text, target)
-        yield copy
+        with pa.input_stream(copy) as stream:
+            yield stream
 
 
 @contextmanager
-def packed(path: Path, member_name: str) -> Iterator[Any]:
+def create_text(path: Path, member_name: str) -> Iterator[TextIO]:
+    """For writing UTF-8."""
     suffix = path.suffix.lower()
-    if suffix == ".zip":
-        with (
-            zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive,
-            archive.open(member_name, "w", force_zip64=True) as member,
-        ):
-            yield member
-    else:
-        codec = _ARROW_CODECS.get(suffix)
-        with lzma.open(path, "wb") if suffix == ".xz" else pa.output_stream(path, codec) as stream:
-            yield stream
+    with ExitStack() as files:
+        if suffix == ".zip":
+            archive = files.enter_context(zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED))
+            stream = archive.open(member_name, "w", force_zip64=True)
+        else:
+            stream = lzma.LZMAFile(path, "w") if suffix == ".xz" else pa.output_stream(path, _ARROW_CODECS.get(suffix))  # noqa: SIM115
+        yield files.enter_context(io.TextIOWrapper(stream, "utf-8", newline=""))
+
+
+def _is_utf8(encoding: str | None) -> bool:
+    return codecs.lookup(encoding or "utf-8").name == "utf-8"

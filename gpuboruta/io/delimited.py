@@ -1,113 +1,163 @@
-"""CSV and TSV. DuckDB recognises the delimiter from the first lines, and Arrow reads the file."""
+"""CSV, TSV and the like. The first lines settle the layout. Arrow reads regular files, and Python's `csv` the rest."""
 
-import codecs
 import csv
-import io
 import itertools
-import tempfile
-from collections.abc import Collection
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
+from pyarrow.csv import ConvertOptions, ParseOptions, read_csv
+from pyarrow.csv import ReadOptions as ArrowReadOptions
 
+from gpuboruta.data.cells import is_text
+from gpuboruta.data.numerals import decimal_mark
 from gpuboruta.errors import InputError
-from gpuboruta.io import numerals
-from gpuboruta.io.cells import MISSING
-from gpuboruta.io.compression import COMPRESSIONS, for_arrow, unpacked
-from gpuboruta.io.engine import connect
-from gpuboruta.io.layout import column_names, find_header
-from gpuboruta.io.names import matching
-from gpuboruta.io.options import ReadOptions
+from gpuboruta.io.compression import COMPRESSIONS, open_for_arrow, open_text
+from gpuboruta.io.header import find_names
+from gpuboruta.io.read_options import ReadOptions
+from gpuboruta.io.table_file import TableFile, in_blocks
 
-_SAMPLE_LINES = 12
-_SAMPLE_CHARACTERS = 1 << 17
-_TEXT = pa.dictionary(pa.int32(), pa.string())
-_BYTES = pa.dictionary(pa.int32(), pa.binary())
-
-
-def read_delimited(path: Path, options: ReadOptions, ignore: Collection[str]) -> tuple[pa.Table, str | None]:
-    """The table, with text wherever Arrow could not be sure of a type, and the decimal mark if known."""
-    try:
-        encoding = codecs.lookup(options.encoding or "utf-8").name
-        with for_arrow(path, encoding) as source:
-            return _read(source, options, ignore)
-    except UnicodeError as error:
-        raise InputError(
-            f"the file is not {options.encoding or 'UTF-8'} text. Pass --encoding with the one it was saved "
-            "in, such as cp1252 (Western Windows), gb18030 (Chinese) or utf-16 (Excel's Unicode text)."
-        ) from error
-    except LookupError as error:
-        raise InputError(f"--encoding {options.encoding!r} is not a known text encoding.") from error
+_SAMPLE_LINES, _SAMPLE_CHARACTERS, _SAMPLE_CELLS = 8, 1 << 17, 50_000
+_SPACES = "runs of spaces"
+_WIDE = 5_000
+"""Beyond this many columns, what Arrow's reader spends on each outweighs the reading."""
+_LABELS = pa.dictionary(pa.int32(), pa.string())
+_LOSES_DIGITS = re.compile(r"0[0-9]+|0[xX]\w+|-?[0-9]{19,}")
 
 
-def _read(path: Path, options: ReadOptions, ignore: Collection[str]) -> tuple[pa.Table, str | None]:
-    skipped = options.skip_rows or 0
-    lines = _first_lines(path, skipped)
-    if lines and lines[0].lower().startswith("sep="):  # A note to Excel, not a row.
-        lines[0] = "\n"
-    delimiter = _delimiter(lines, options.delimiter)
-    csv.field_size_limit(max(csv.field_size_limit(), sum(map(len, lines))))
-    reader = csv.reader(lines, delimiter=delimiter)
-    numbered = [(reader.line_num, row) for row in reader]
-    rows = [row for _, row in numbered]
-    header = find_header(rows, options.skip_rows is None)
-    names = column_names(rows[header])
-    if len(names) == 1 and options.delimiter is None:
-        raise InputError(
-            f"found only one column, {names[0][:60]!r}. Pass --delimiter with the character between "
-            "the columns, or --skip-rows with the number of lines above their names."
+class DelimitedFile(TableFile):
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        super().__init__(path, options)
+        csv.field_size_limit(2**31 - 1)
+        lines = _first_lines(path, options)
+        self._delimiter = _find_delimiter(lines, options.delimiter)
+        numbered_rows = list(_split(lines, self._delimiter))
+        rows = [row for _, row in numbered_rows]
+        self.names, n_above = find_names(rows, options)
+        if len(self.names) == 1 and options.delimiter is None:
+            raise InputError(
+                f"found only one column, {self.names[0][:60]!r}. Pass --delimiter with the character between "
+                "the columns, or --skip-rows with the number of lines above their names."
+            )
+        header_end = numbered_rows[n_above - 1][0] if n_above else 0
+        self._n_lines_above = (options.skip_rows or 0) + header_end
+        self._n_characters_above = sum(map(len, lines[:header_end]))
+        # Arrow pays for each column of each block, so long lines need large blocks.
+        self._block_size = min(max(1 << 20, 1000 * max(map(len, lines))), 1 << 28)
+        self._sample = [row for row in rows[n_above:] if len(row) == len(self.names)]
+        sample_cells = itertools.islice(itertools.chain(*self._sample), _SAMPLE_CELLS)
+        decimal = options.decimal or decimal_mark(sample_cells)
+        # Semicolons come from places where 1.234 is over a thousand, so there it needs evidence.
+        self.spelling = replace(self.spelling, decimal=decimal, point_is_usual=self._delimiter != ";")
+
+    def blocks(self) -> Iterator[pa.Array]:
+        with open_text(self.path, self.options.encoding) as text:
+            lines = itertools.islice(text, self._n_lines_above, None)
+            n_read = self._n_lines_above
+            while self._is_wide() and (line := next(lines, "")):
+                cells = _split_long_line(line, self._delimiter)
+                if len(cells) != len(self.names) and line.strip():
+                    lines = itertools.chain([line], lines)  # type: ignore[assignment]
+                    break
+                n_read += 1
+                if line.strip():
+                    yield cells
+            yield from in_blocks(self._whole_rows(lines, n_read), len(self.names))
+
+    def cells(self, names: Sequence[str]) -> pa.Table:
+        table = self._read_with_arrow(
+            ConvertOptions(column_types=dict.fromkeys(names, pa.string()), include_columns=names)
         )
-    if not any(rows[header + 1 :]):
-        return pa.table({name: [] for name in names}), None
+        return super().cells(names) if table is None else table
 
-    sample = [row for row in rows[header + 1 :] if len(row) == len(names)]
-    # Semicolons come from places where 1.234 is over a thousand, so there it needs evidence.
-    decimal = options.decimal or numerals.decimal_mark(itertools.chain(*sample), delimiter != ";")
-    categorical = {match for name in options.categorical for match in matching(name, names)}
-    unchecked = categorical | {match for name in ignore for match in matching(name, names)}
-    codes = {name for name, *cells in zip(names, *sample, strict=True) if numerals.may_be_code(cells)}
-    as_text = names if decimal is None and delimiter == ";" else categorical
-    types = {**dict.fromkeys(codes, pa.string()), **dict.fromkeys(as_text, _TEXT)}
+    def columns(self, apart: Collection[str]) -> tuple[pa.Table, pd.DataFrame | None]:
+        table = None if self._is_wide() else self._read_with_arrow(self._conversions())
+        table, numbers = super().columns(apart) if table is None else (table, None)
+        for name, column in zip(table.column_names, table.columns, strict=True):
+            if column.type == pa.dictionary(pa.int32(), pa.binary()):
+                raise UnicodeError(name)
+            if is_text(column.type) and name not in self.categorical:
+                self._refuse_swallowed_rows(name, column)
+        return table, numbers
 
-    # Arrow pays for each column of each block, so long lines need large blocks.
-    block_size = min(max(1 << 20, 1000 * max(map(len, lines))), 1 << 28)
-    header_end = numbered[header][0]
-    # Many writers quote the names and nothing else. In bytes, the header is at least this long.
-    quoted = _may_have_quotes(path, start=sum(map(len, lines[:header_end])))
-    table = _parse(
-        path,
-        pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=quoted),
-        pyarrow.csv.ReadOptions(column_names=names, skip_rows=skipped + header_end, block_size=block_size),
-        pyarrow.csv.ConvertOptions(
-            column_types=types,
-            null_values=[*MISSING, *options.missing],
-            strings_can_be_null=True,
+    def _is_wide(self) -> bool:
+        return len(self.names) > _WIDE and self._delimiter != _SPACES
+
+    def _whole_rows(self, lines: Iterable[str], n_lines_above: int) -> Iterator[list[str]]:
+        for line_number, row in _split(lines, self._delimiter):
+            if len(row) == len(self.names):
+                yield row
+            elif any(map(str.strip, row)):
+                raise InputError(
+                    f"the header has {len(self.names)} columns, but the row {self._delimiter[-1].join(row)[:80]!r} has "
+                    f"{len(row)} (near line {n_lines_above + line_number}). Correct that row, or pass --skip-rows "
+                    f"if the names are in a later line, or --delimiter if it is not {self._delimiter!r}."
+                )
+
+    def _conversions(self) -> ConvertOptions:
+        """Arrow gives a column a type only where it cannot be wrong, and leaves the rest as text."""
+        mark_is_known = self.spelling.decimal or self.spelling.point_is_usual
+        codes = [name for name, *cells in zip(self.names, *self._sample, strict=True) if _may_be_code(cells)]
+        labels = self.categorical if mark_is_known else self.names
+        return ConvertOptions(
+            column_types=dict.fromkeys(codes, pa.string()) | dict.fromkeys(labels, _LABELS),
+            null_values=self.spelling.missing,
             true_values=["true", "True", "TRUE"],
             false_values=["false", "False", "FALSE"],
-            decimal_point=decimal or ".",
+            decimal_point=self.spelling.decimal or ".",
             auto_dict_encode=True,
             auto_dict_max_cardinality=2**31 - 1,
-        ),
-    )
-    columns = table.columns
-    for i, (name, column) in enumerate(zip(names, columns, strict=True)):
-        if column.type == pa.string() and not options.date_format:  # It might be %Y%m%d.
-            columns[i] = numerals.unpadded_integers(column)
-        elif column.type == _TEXT and name not in unchecked:
-            _refuse_swallowed_rows(name, column, delimiter, len(names))
-        elif column.type == _BYTES:
-            raise UnicodeError(name)
-    return pa.table(columns, names=names), decimal
+        )
+
+    def _read_with_arrow(self, conversions: ConvertOptions) -> pa.Table | None:
+        """None for a file that Arrow cannot read. `blocks` then reads it, or says what is wrong."""
+        if self._delimiter == _SPACES or self._is_wide():
+            return None
+        parsing = ParseOptions(delimiter=self._delimiter, newlines_in_values=self._may_have_quotes())
+        reading = ArrowReadOptions(column_names=self.names, skip_rows=self._n_lines_above, block_size=self._block_size)
+        with suppress(pa.ArrowInvalid), open_for_arrow(self.path, self.options.encoding) as stream:
+            return read_csv(stream, reading, parsing, conversions)
+        return None
+
+    def _may_have_quotes(self) -> bool:
+        """Allowing for line breaks in quotes slows Arrow by a fifth, but without it they are silently misread."""
+        if self.path.suffix.lower() in COMPRESSIONS:
+            return True
+        with self.path.open("rb", buffering=0) as file:
+            file.seek(self._n_characters_above)  # Many writers quote the names and nothing else.
+            return any(b'"' in block for block in iter(lambda: file.read(1 << 18), b""))
+
+    def _refuse_swallowed_rows(self, name: str, column: pa.ChunkedArray) -> None:
+        """After a quote that is left open, whole rows are read as part of one cell."""
+        n_delimiters = len(self.names) - 1
+        for chunk in column.chunks:
+            values = chunk.dictionary if column.type == _LABELS else chunk
+            for value in values.filter(pc.match_substring(values, "\n")).to_pylist():
+                first, *inner, _ = value.split("\n")
+                # Prose has a comma or two in a line by chance, so narrow tables need several such
+                # lines, unless the cell runs to the end of the file.
+                n_rows = sum(line.count(self._delimiter) == n_delimiters for line in inner)
+                if n_rows > 0.8 * len(inner) and (n_rows * n_delimiters >= 4 or value == column[-1].as_py()):
+                    raise InputError(
+                        f"in column {name!r}, the quote before {first[:60]!r} is not closed and takes in the "
+                        f"rows after it. Correct it, or pass --categorical {name!r} if they are one cell."
+                    )
 
 
-def _first_lines(path: Path, skipped: int) -> list[str]:
+def _first_lines(path: Path, options: ReadOptions) -> list[str]:
     lines: list[str] = []
     size = 0
-    with unpacked(path) as stream, io.TextIOWrapper(stream, "utf-8") as text:
-        for line in itertools.islice(text, skipped, None):
-            lines.append(line if lines else line.removeprefix("\N{BYTE ORDER MARK}"))
+    with open_text(path, options.encoding) as text:
+        for line in itertools.islice(text, options.skip_rows, None):
+            is_note_to_excel = not lines and line.lower().startswith("sep=")
+            lines.append("\n" if is_note_to_excel else line)
             size += len(line)
             if len(lines) >= _SAMPLE_LINES and size >= _SAMPLE_CHARACTERS:
                 break
@@ -116,95 +166,61 @@ def _first_lines(path: Path, skipped: int) -> list[str]:
     return lines
 
 
-def _delimiter(lines: list[str], given: str | None) -> str:
-    if given is not None:
-        given = "\t" if given.lower() in ("\\t", "tab") else given
-        if len(given) != 1 or not given.isascii() or given in '"\r\n':
-            raise InputError(f"--delimiter must be one ASCII character or the word tab, not {given!r}.")
-        return given
-    import duckdb
-
-    with tempfile.TemporaryDirectory() as folder, connect() as database:
-        sample = Path(folder, "sample.csv")
-        sample.write_text("".join(line for line in lines if line.strip()), "utf-8")
-        # The first mode trusts the top line, which tells a;b from 1,5;2,5. The second looks past titles.
-        for mode in (
-            "ignore_errors = true",
-            "ignore_errors = false",
-            "ignore_errors = true, null_padding = true",
-        ):
-            query = f"""SELECT Delimiter, len(Columns) FROM sniff_csv(?, {mode}, header = true,
-                        all_varchar = true, quote = '"', escape = '"', comment = '')"""
-            try:
-                delimiter, n_columns = database.execute(query, [str(sample)]).fetchone()
-            except duckdb.Error:
-                continue
-            if n_columns > 1:
-                return str(delimiter)
-    return ","
+def _find_delimiter(lines: list[str], given: str | None) -> str:
+    """The delimiter under which most rows have the same length. Spaces come last, since ordinary text has them."""
+    given = "\t" if given and given.lower() in ("\\t", "tab") else given
+    if given is not None and (len(given) != 1 or not given.isascii() or given in '"\r\n'):
+        raise InputError(f"--delimiter must be one ASCII character or the word tab, not {given!r}.")
+    if given not in (None, " "):
+        return str(given)
+    filled = [line for line in lines if line.strip()] or [""]
+    best = max("\t;|,", key=lambda delimiter: _regularity(filled, delimiter))
+    has_quoted_words = filled[0].startswith('"') and '" "' in filled[0] and best not in filled[0]
+    if given is None and not has_quoted_words and _regularity(filled, best)[1] >= 0.5:
+        return best
+    is_aligned = "  " in filled[0] or "\t" in filled[0]  # Otherwise two spaces may hold an empty cell.
+    choices = [_SPACES] if is_aligned else [" ", _SPACES]
+    return max(choices if given else [best, *choices], key=lambda delimiter: _regularity(filled, delimiter))
 
 
-def _parse(
-    path: Path,
-    parsing: pyarrow.csv.ParseOptions,
-    reading: pyarrow.csv.ReadOptions,
-    converting: pyarrow.csv.ConvertOptions,
-) -> pa.Table:
-    delimiter = parsing.delimiter
-    ragged = []
-
-    def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
-        if not row.text.replace(delimiter, "").strip():
-            return "skip"
-        ragged.append(row)
-        return "error"
-
-    while True:
-        try:
-            with unpacked(path) as stream:
-                return pyarrow.csv.read_csv(stream, reading, parsing, converting)
-        except pa.ArrowInvalid as error:
-            if ragged:
-                row = ragged[0]
-                raise InputError(
-                    f"the header has {row.expected_columns} columns, but the row {row.text[:80]!r} has "
-                    f"{row.actual_columns} (near line {row.number}). Correct that row, or pass --skip-rows "
-                    f"if the names are in a later line, or --delimiter if it is not {delimiter!r}."
-                ) from error
-            if "invalid UTF8" in str(error) or "\N{REPLACEMENT CHARACTER}" in str(error):
-                raise UnicodeError from error
-            if "straddl" in str(error):
-                raise InputError("a row runs on for megabytes. Look for an unclosed quote.") from error
-            if not reading.use_threads:
-                raise
-        # Only on one thread: Arrow's workers outlive an error, and abort the process if they call
-        # Python while it exits.
-        reading.use_threads = False
-        parsing.invalid_row_handler = on_ragged
+def _regularity(lines: list[str], delimiter: str) -> tuple[float, float]:
+    """The share of rows that the delimiter splits into the commonest number of cells, and that it splits at all."""
+    if delimiter != _SPACES and not any(delimiter in line for line in lines):
+        return 0, 0
+    lengths = [len(row) for _, row in _split(lines, delimiter)]
+    split = Counter(length for length in lengths if length > 1)
+    return max(split.values(), default=0) / len(lengths), split.total() / len(lengths)
 
 
-def _may_have_quotes(path: Path, start: int) -> bool:
-    """Allowing for line breaks in quotes slows Arrow by a fifth, but without it they are silently misread."""
-    if path.suffix.lower() in COMPRESSIONS:
-        return True
-    with path.open("rb", buffering=0) as file:
-        file.seek(start)
-        return any(b'"' in block for block in iter(lambda: file.read(1 << 18), b""))
+def _split(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row, after the number of the line on which it ends."""
+    if delimiter == _SPACES:
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+        reader = csv.reader(lines, delimiter=" ", skipinitialspace=True)
+    else:
+        reader = csv.reader(lines, delimiter=delimiter)
+    return ((reader.line_num, row) for row in reader)
 
 
-def _refuse_swallowed_rows(name: str, column: pa.ChunkedArray, delimiter: str, width: int) -> None:
-    """After a quote that is left open, whole rows are read as part of one cell."""
-    for chunk in column.chunks:
-        # Scanning the bytes is far quicker than matching each value.
-        if b"\n" not in (chunk.dictionary.buffers()[2] or pa.py_buffer(b"")).to_pybytes():
-            continue
-        for value in chunk.dictionary.filter(pc.match_substring(chunk.dictionary, "\n")):
-            first, *inner, _ = value.as_py().split("\n")
-            # Prose has a comma or two in a line by chance, so narrow tables need several such
-            # lines, unless the cell runs to the end of the file.
-            rows = sum(line.count(delimiter) == width - 1 for line in inner)
-            if rows > 0.8 * len(inner) and (rows * (width - 1) >= 4 or value.as_py() == column[-1].as_py()):
-                raise InputError(
-                    f"in column {name!r}, the quote before {first[:60]!r} is not closed and takes in the "
-                    f"rows after it. Correct it, or pass --categorical {name!r} if they are one cell."
-                )
+def _split_long_line(line: str, delimiter: str) -> pa.Array:
+    """The cells, without a Python string for each. Only `csv` can tell what unusual quotes mean."""
+    line = line.rstrip("\r\n") + delimiter
+    if '"' in line:
+        mark = re.escape(delimiter)
+        line = re.sub(f'"(?<![^{mark}]")([^"{mark}]*)"(?={mark})', r"\1", line)
+    if '"' in line:
+        return pa.array([], pa.string())
+    data = line.encode()
+    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord(delimiter))
+    offsets = np.append(0, ends - np.arange(len(ends))).astype(np.int32)
+    return pa.StringArray.from_buffers(
+        len(ends), pa.py_buffer(offsets), pa.py_buffer(data.translate(None, delimiter.encode()))
+    )
+
+
+def _may_be_code(first_cells: Sequence[str]) -> bool:
+    """Whether reading a column that starts like this as plain numbers could lose digits."""
+    cells = [cell.strip() for cell in first_cells if cell.strip()]
+    # Postcodes have one length throughout, but those that start with 0 may come much later.
+    is_fixed_width = len(cells) > 0 and all(len(cell) == len(cells[0]) > 2 and cell.isdigit() for cell in cells)
+    return is_fixed_width or any(map(_LOSES_DIGITS.fullmatch, cells))

@@ -5,33 +5,14 @@ import pty
 import signal
 import subprocess
 import sys
-import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from gpuboruta import Boruta, load_report, make_demo
-from gpuboruta.cli import main
 
 COMMAND = [sys.executable, "-m", "gpuboruta"]
-
-
-@pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    """Runs the command in this process, beside a train.csv, and gives its exit code, output and errors."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(warnings, "formatwarning", warnings.formatwarning)
-    X, y, _ = make_demo()
-    X.assign(Left=y).to_csv("train.csv", index=False)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["gpuboruta", *arguments])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 SELECT = ("select", "train.csv", "--target", "left", "--seed", "0")
@@ -107,6 +88,7 @@ def test_weight_column(command):
         (("select", "train.csv", "--target", "lefd"), "Did you mean 'Left'"),
         (("select", "absent.csv", "--target", "left"), "no such file"),
         ((*SELECT, "--ignore", "tenur"), "Did you mean 'tenure'"),
+        ((*SELECT, "--categorical", "plam"), "Did you mean 'plan'"),
         ((*SELECT, "--out", "train.csv"), "is an input file"),
         ((*SELECT, "--reduced", "./train.csv"), "is an input file"),
         ((*SELECT, "--out", "r.txt"), ".csv, .json or .html"),

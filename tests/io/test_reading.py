@@ -12,10 +12,10 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from table_files import read_file
 
 from gpuboruta.errors import InputError
 from gpuboruta.io.names import find_column
-from gpuboruta.io.reading import ReadOptions, read_table
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
 CLEAN = "id,价格,day,city\n1,1234.5,2024-01-31,Zürich\n2,,2024-02-01,Rome\n3,-0.25,,Rome\n"
@@ -30,10 +30,10 @@ SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content, name="table.csv", ignore=(), **options):
+    def read(content, name="table.csv", **options):
         path = tmp_path / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(path, ReadOptions(**options), ignore).to_pydict()
+        return read_file(path, **options)
 
     return read
 
@@ -60,6 +60,9 @@ SAVED_AS = {
     "grouped by spaces": SEMICOLONS.replace("1234", "1\u00a0234"),
     "grouped by commas": CLEAN.replace("1234.5", '"1,234.5"'),
     "currency": CLEAN.replace("1234.5", "$1234.5").replace("-0.25", "-$0.25"),
+    "runs of spaces": " id  价格  day city\n1 1234.5 2024-01-31 Zürich\n2  NA 2024-02-01 Rome \n3 -0.25\tNA Rome\n",
+    "single spaces": CLEAN.replace(",", " "),
+    "data rows end in a separator": CLEAN.replace("\n", ",\n").replace("city,", "city"),
     "title": "\nSales\n\n" + CLEAN,
     "title over semicolons": "Sales\r\n\r\n" + SEMICOLONS,
     "padded title": "Sales,,,\n,,,\n" + CLEAN,
@@ -96,11 +99,11 @@ def test_zip_must_hold_one_table(tmp_path):
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr("train.csv", CLEAN)
         archive.writestr("__MACOSX/._train.csv", "")
-    assert read_table(path).to_pydict() == EXPECTED
+    assert read_file(path) == EXPECTED
     with zipfile.ZipFile(path, "a") as archive:
         archive.writestr("test.csv", CLEAN)
     with pytest.raises(InputError, match=r"'train\.csv', 'test\.csv'"):
-        read_table(path)
+        read_file(path)
 
 
 @pytest.mark.parametrize("encoding", ["gb18030", "utf-16", "utf-16-le"])
@@ -122,13 +125,13 @@ def test_foreign_byte_far_down(read, last):
         ("", {}, "empty"),
         ("\n \n", {}, "empty"),
         ("a,b", {}, "no rows"),
-        ("a,b\n,\n", {}, "no rows"),
-        ("a b\n1 2\n", {}, "--delimiter"),
+        ("a:b\n1:2\n", {}, "--delimiter"),
         ("a,b,a\n1,2,3\n", {}, "'a' more than once"),
         ("a,b,c\n1,2,3\n4,5\n6,7,8\n", {}, "'4,5' has 2 .near line 3"),
         ("a,b,c\n1,2,3\n4,5,6\nw,x,y,z\n", {}, "'w,x,y,z' has 4"),
         ('a,b,c\n1,2,"x\n3,4,y\n5,6,z\n7,8,z\n', {}, "not closed"),
         ('a,b\n1,"x\n3,y\n', {}, "not closed"),
+        ("a,b\n1,2,3\n1,5,6\n", {}, "'1,2,3' has 3"),
         ("a,,,\n1,2,3,4\n5,6,7,8\n", {}, "--skip-rows"),
         ("a,b\nx,1\ny,2\nTotal,3\n", {}, "totals"),
         ("a;b\n1.234;1\n2.500;2\n", {}, "'1.234'.*--decimal"),
@@ -143,7 +146,6 @@ def test_foreign_byte_far_down(read, last):
         (CLEAN, {"decimal": "x"}, "--decimal"),
         (CLEAN, {"skip_rows": 9}, "--skip-rows"),
         (CLEAN, {"date_format": "%Q"}, "--date-format"),
-        (CLEAN, {"categorical": ["cty"]}, "Did you mean 'city'"),
     ],
 )
 def test_refusals_name_the_cause(read, content, options, message):
@@ -153,9 +155,9 @@ def test_refusals_name_the_cause(read, content, options, message):
 
 def test_paths_that_are_no_file(tmp_path):
     with pytest.raises(InputError, match="no such file"):
-        read_table(tmp_path / "absent.csv")
+        read_file(tmp_path / "absent.csv")
     with pytest.raises(InputError, match="folder"):
-        read_table(tmp_path)
+        read_file(tmp_path)
 
 
 def test_options_settle_what_is_ambiguous(read):
@@ -185,14 +187,13 @@ def test_stray_cell_options(read_column):
     cells = ["1.5", "2", "oops", "3"]
     assert read_column(cells, missing=["oops"]) == [1.5, 2, None, 3]
     assert read_column(cells, categorical=["x"]) == cells
-    assert read_column(cells, ignore=["X"]) == cells
 
 
 @pytest.mark.parametrize(
     "cells",
     [
         ["1", "2", "3", *["unknown"] * 20],
-        ["(1.5)", "(2)", "(3)", "(4)", "5"],
+        ["<1.5", "2", "3", "4", "5"],
         ["0.5", "12%", "0.25"],
         ["2024-01-01", "2024-01-02", "2024-02-31"],
     ],
@@ -224,6 +225,7 @@ def test_text_stays_text(read_column, cells):
         (["9007199254740993", "1"], [9007199254740993, 1]),
         (["123456789012345678901", "1"], [Decimal("123456789012345678901"), 1]),
         (["007", "12", "3"], [7, 12, 3]),
+        (["(1.5)", "2-", "($3)", "4"], [-1.5, -2, -3, 4]),
         (["12%", "7.5 %"], [12, 7.5]),
         (["\uff11\uff12", "\u22123"], [12, -3]),
         (["TRUE", " false", ""], [True, False, None]),
@@ -248,11 +250,11 @@ def test_parquet_keeps_its_types(tmp_path):
     path = tmp_path / "table [1].parquet"
     stored = {**EXPECTED, "class": ["20", "60", "20"]}
     pq.write_table(pa.table({**stored, "__index_level_0__": [4, 7, 9]}), path)
-    assert read_table(path).to_pydict() == stored
-    assert read_table(path, ReadOptions(categorical=["id"]))["id"].to_pylist() == ["1", "2", "3"]
+    assert read_file(path) == {**EXPECTED, "class": [20, 60, 20]}
+    assert read_file(path, categorical=["id"])["id"] == ["1", "2", "3"]
     pq.write_table(pa.table({"x": ["1.5", "2", "oops"]}), path)
     with pytest.raises(InputError, match="'oops'"):
-        read_table(path)
+        read_file(path)
 
 
 def test_excel(tmp_path):
@@ -265,14 +267,14 @@ def test_excel(tmp_path):
         sheet.append([None, *row])
     book.copy_worksheet(sheet).sheet_state = "hidden"
     book.save(path)
-    assert read_table(path).to_pydict() == EXPECTED
+    assert read_file(path) == EXPECTED
     book.copy_worksheet(sheet)["C4"] = "oops"
     book.save(path)
     with pytest.raises(InputError, match="Choose one with --sheet"):
-        read_table(path)
+        read_file(path)
     with pytest.raises(InputError, match="no sheet is named"):
-        read_table(path, ReadOptions(sheet="test"))
-    assert read_table(path, ReadOptions(sheet="train")).to_pydict() == EXPECTED
+        read_file(path, sheet="test")
+    assert read_file(path, sheet="train") == EXPECTED
 
 
 def test_find_column():
@@ -289,4 +291,4 @@ def test_find_column():
 def test_real_tables_survive_csv(tmp_path, name):
     source = DATA / f"{name}.parquet"
     pq.read_table(source).to_pandas().to_csv(tmp_path / "table.csv", index=False)
-    assert read_table(tmp_path / "table.csv").to_pydict() == read_table(source).to_pydict()
+    assert read_file(tmp_path / "table.csv") == read_file(source)

@@ -7,11 +7,11 @@ from datetime import date, datetime
 import openpyxl
 import pyarrow as pa
 import pytest
+from table_files import read_file
 
 from gpuboruta.errors import InputError
 from gpuboruta.io.atomic import check_outputs, replacing
-from gpuboruta.io.reading import read_table
-from gpuboruta.io.writing import check_writable_format, write_table
+from gpuboruta.io.writing import check_writable, write_table
 
 TABLE = pa.table(
     {
@@ -32,7 +32,7 @@ TABLE = pa.table(
 def test_values_survive(tmp_path, suffix):
     path = tmp_path / f"out.{suffix}"
     write_table(TABLE, path)
-    assert read_table(path).to_pydict() == TABLE.to_pydict()
+    assert read_file(path) == TABLE.to_pydict()
     assert list(tmp_path.iterdir()) == [path]
 
 
@@ -51,7 +51,7 @@ def test_excel_text_is_never_a_formula(tmp_path):
 @pytest.mark.parametrize("name", ["out", "out.xls", "out.gz", "out.parquet.gz"])
 def test_unknown_formats(tmp_path, name):
     with pytest.raises(InputError, match=r"End it in \.parquet"):
-        check_writable_format(tmp_path / name)
+        check_writable(tmp_path / name)
 
 
 @pytest.mark.parametrize(("name", "value"), [("out.csv", [1, 2]), ("out.xlsx", "a\0")])
@@ -76,6 +76,26 @@ def test_replacing_gives_ordinary_permissions(tmp_path):
     assert (tmp_path / "out.csv.gz").stat().st_mode == (tmp_path / "plain").stat().st_mode
     with pytest.raises(InputError, match="Cannot write"), replacing(tmp_path / "absent" / "out.csv"):
         pass
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o664, 0o444])
+def test_replacing_keeps_permissions_and_links(tmp_path, mode):
+    real, link = tmp_path / "real.csv", tmp_path / "link.csv"
+    real.touch()
+    real.chmod(mode)
+    link.symlink_to(real)
+    with replacing(link) as temporary:
+        assert temporary.stat().st_mode & 0o077 == 0
+        temporary.write_text("new")
+    assert (real.read_text(), real.stat().st_mode & 0o777, link.is_symlink()) == ("new", mode, True)
+
+
+@pytest.mark.parametrize(
+    ("cells", "text"), [(["1", None, "a,b"], b'x\n1\n""\n"a,b"\n'), (["a\rb"], b'x\r\n"a\rb"\r\n')]
+)
+def test_cells_are_quoted_only_where_a_reader_would_lose_a_row(tmp_path, cells, text):
+    write_table(pa.table({"x": cells}), tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_bytes() == text
 
 
 def test_check_outputs(tmp_path):

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
+from pathlib import Path
 
+from gpuboruta.cli.flags import AdaBoostFlags, ColumnFlags, typed_flags
 from gpuboruta.cli.loading import load
 from gpuboruta.errors import InputError
 from gpuboruta.io.atomic import check_outputs, replacing
+from gpuboruta.io.read_options import ReadOptions
 from gpuboruta.report.saving import inert
 from gpuboruta.report.text import show_name
 from gpuboruta.selectors.adaboost import adaboost_importance
@@ -14,14 +16,16 @@ from gpuboruta.selectors.adaboost import adaboost_importance
 _LISTED = 20
 
 
-def run_adaboost(given: dict[str, Any]) -> None:
-    file, out = given.pop("file"), given.pop("out", None)
+def run_adaboost(
+    file: Path, columns: ColumnFlags, boosting: AdaBoostFlags, reading: ReadOptions, out: Path | None, seed: int | None
+) -> None:
     if out:
-        check_outputs([out], [file])
+        check_outputs([out], list(filter(None, (file, columns.samples))))
         if out.suffix.lower() != ".csv":
             raise InputError(f"Cannot save importances as {str(out)!r}: end the name in .csv.")
-    train, seed = load(file, given), given.pop("seed", None)
-    importance = adaboost_importance(train.X, train.y, sample_weight=train.weights, random_state=seed, **given)
+    data = load(file, columns, reading)
+    y, weights = data.role("target"), data.role("weight")
+    importance = adaboost_importance(data.X, y, sample_weight=weights, random_state=seed, **typed_flags(boosting))
     importance = importance.sort_values(ascending=False, kind="stable")
     if out:
         with replacing(out) as temporary:
