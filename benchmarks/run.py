@@ -7,6 +7,7 @@ from pathlib import Path
 
 import comparisons
 import internals
+import own_forest
 import problems
 import wide_csv
 
@@ -15,7 +16,7 @@ SECTIONS = {
     for section in (
         *(comparisons.quality, comparisons.speed, comparisons.shapes, comparisons.large, comparisons.stability),
         *(comparisons.methods, comparisons.family, internals.threads, internals.inner_loop, internals.command_line),
-        *(internals.interfaces, internals.forests, internals.cluster, wide_csv.wide_csv),
+        *(internals.interfaces, internals.forests, internals.cluster, own_forest.own_forest, wide_csv.wide_csv),
     )
 }
 

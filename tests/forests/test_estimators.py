@@ -19,7 +19,7 @@ RELEVANT = ["number", "level", "gap"]
 def messy(task="binary", n=900):
     rng = np.random.default_rng(0)
     number, level, gap = rng.normal(size=n), rng.integers(6, size=n), rng.random(n) < 0.4
-    X = pd.DataFrame({"number": 1e9 + number, "level": level.astype(str), "gap": np.where(gap, np.nan, 1)})
+    X = pd.DataFrame({"number": 1e9 + number, "level": np.array([*"abcdef"])[level], "gap": np.where(gap, np.nan, 1)})
     X = X.assign(name=[f"n{i}" for i in range(n)], noise=rng.normal(size=n), far=rng.choice([-np.inf, 0, np.inf], n))
     signal = number + 2 * (level % 2) + 2 * gap + 0.3 * rng.normal(size=n)
     classes = np.array(["low", "middle", "high"])[np.digitize(signal, [1, 2.5])]

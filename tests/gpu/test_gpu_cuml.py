@@ -176,7 +176,7 @@ def test_bins_follow_rows_and_classes(fake, n_rows, n_classes, n_bins):
 
 def test_too_many_classes_are_refused(fake):
     with pytest.raises(InputError, match="cannot take 6000 classes"):
-        boruta(task="classification").fit(numbers(n_rows=6000)[0], np.arange(6000))
+        boruta(task="classification").fit(numbers(n_rows=24_000)[0], np.arange(24_000) % 6000)
 
 
 def small_forest(task):

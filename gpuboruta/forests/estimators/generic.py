@@ -77,13 +77,18 @@ class EstimatorLibrary(DenseLibrary):
             raise InputError(f"{self.name} cannot be fitted to this table: {error}") from error
 
     def fit_model(self, data: RoundData, **more_options: object) -> Any:
-        model = self.new_model(data.target)
-        if hasattr(model, "set_params"):
-            model.set_params(**self.parameters(data, model.get_params()))
+        model = self.round_model(data)
         options = self.fit_options(data) | more_options
         if "sample_weight" in options and not has_fit_parameter(model, "sample_weight"):
             raise InputError(f"{self.name} takes no sample weights. Use forest='fast' for weights.")
         model.fit(self.features(data), self.labels(data.target), **options)
+        return model
+
+    def round_model(self, data: RoundData) -> Any:
+        """An unfitted model with this round's parameters."""
+        model = self.new_model(data.target)
+        if hasattr(model, "set_params"):
+            model.set_params(**self.parameters(data, model.get_params()))
         return model
 
     def new_model(self, target: Target) -> Any:
