@@ -9,12 +9,13 @@ class Boruta(BorutaOptions, Selector):
 
     Parameters
     ----------
-    forest : {"fast", "random_forest", "adaboost", "xgboost", "lightgbm"} or estimator, default="fast"
+    forest : {"fast", "random_forest", "adaboost", "xgboost", "lightgbm", "catboost"} or estimator, default="fast"
         The source of importances. "random_forest" is cuML on a GPU and scikit-learn on a CPU. An estimator
         needs `feature_importances_`; it is cloned and given a new seed each round.
-    importance : {"auto", "evidence", "gini", "permutation", "raw_permutation"}, default="auto"
+    importance : {"auto", "evidence", "gini", "permutation", "raw_permutation", "shap"}, default="auto"
         "auto" is "evidence" for the fast forest and "gini" (the forest's own gain) for the others.
-        "permutation" is published Boruta's Z-score.
+        "permutation" is published Boruta's Z-score. "shap" is a booster's mean absolute SHAP value on
+        held-out rows.
     shadows : {"champion", "classic"}, default="champion"
         "classic" is the published algorithm, which confirms noise on wide tables.
     alpha : float, default=0.01
