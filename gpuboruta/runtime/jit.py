@@ -6,8 +6,24 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+from numba.core import event
+
+from gpuboruta.runtime.progress import announce_compiling
 
 Decorator = Callable[[Callable[..., object]], Callable[..., Any]]
+
+
+class _CompileListener(event.Listener):
+    """Numba calls it when it compiles, and not when it loads from its cache."""
+
+    def on_start(self, started: event.Event) -> None:
+        announce_compiling()
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileListener())
 
 
 def njit(**options: Any) -> Decorator:

@@ -1,16 +1,29 @@
-"""The progress bar."""
+"""What a person sees while a run lasts: the progress bar, and a word on compiling."""
 
 from __future__ import annotations
 
 import contextlib
 import shutil
 import sys
+import threading
 from collections.abc import Callable, Iterator
 
 QUIET_SECONDS = 1.5
 
 Show = Callable[[int, int, str], None]
 """Takes the rounds done, their total and a note."""
+
+_open_bars: list[object] = []
+_has_announced = threading.Event()
+
+
+def announce_compiling() -> None:
+    """Explain the wait, once in a process, if a run with a progress bar is under way."""
+    if _open_bars and not _has_announced.is_set():
+        _has_announced.set()
+        from tqdm import tqdm
+
+        tqdm.write("Compiling for this processor. That takes a few seconds, and only the first time.", sys.stderr)
 
 
 @contextlib.contextmanager
@@ -34,7 +47,11 @@ def progress_bar(title: str, verbose: int | None) -> Iterator[Show]:
             bar.set_postfix_str(note, refresh=False)
             bar.update(done - bar.n)
 
-        yield show
+        _open_bars.append(show)
+        try:
+            yield show
+        finally:
+            _open_bars.remove(show)
 
 
 def _is_watched() -> bool:
