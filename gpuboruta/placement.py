@@ -48,16 +48,18 @@ class Site:
 def choose_device(request: str, library: ForestLibrary, n_rows: int, n_columns: int, home: Device = CPU) -> Device:
     """`request` is "auto", "cpu", "cuda" or "cuda:N". `home` is where the user's table lives."""
     needed = library.count_bytes(n_rows, n_columns)
-    if request != "cpu" and (request != "auto" or is_installed("cupy")):
+    wants_card = request != "cpu"
+    if request == "auto":  # Importing CuPy takes longer than a small fit, so it is not done just to look.
+        wants_card = is_installed("cupy") and library.prefers_gpu(n_rows, n_columns, home.is_gpu)
+    if wants_card:
+        number = request.partition(":")[2]
+        default_index = home.index if library.card_index is None else library.card_index
         try:
-            number = request.partition(":")[2]
-            default_index = home.index if library.card_index is None else library.card_index
             card = open_card(int(number) if number else default_index)
-            if request != "auto" or library.prefers_gpu(card, 2**63 if home.is_gpu else n_rows * n_columns):
-                library.check_card(card)
-                if problem := _lack_of_room(card, needed, n_rows, n_columns):
-                    raise DeviceError(problem)
-                return card
+            library.check_card(card)
+            if problem := _lack_of_room(card, needed, n_rows, n_columns):
+                raise DeviceError(problem)
+            return card
         except DeviceError as error:
             give_up_card(request, str(error))
     if problem := _lack_of_room(CPU, needed, n_rows, n_columns):

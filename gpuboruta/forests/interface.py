@@ -49,8 +49,8 @@ class ForestLibrary(Protocol):
     def count_bytes(self, n_rows: int, n_columns: int) -> int:
         """The memory that a run on such a table needs."""
 
-    def prefers_gpu(self, card: Device, n_cells: int) -> bool:
-        """Whether device="auto" should take this card."""
+    def prefers_gpu(self, n_rows: int, n_columns: int, on_card: bool) -> bool:
+        """Whether device="auto" should try a card, for a table that is on one already or not."""
 
     def check_card(self, card: Device) -> None:
         """Raise DeviceError, with the way to mend it, if the library cannot run on this card."""

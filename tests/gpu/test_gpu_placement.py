@@ -53,6 +53,7 @@ def test_cupy_that_cannot_be_imported(monkeypatch, tmp_path):
 
 def test_no_driver(emulated):
     emulated.ledger.n_cards = 0
+    assert choose("auto", (2000, 60)) == CPU  # With no warning: a small table never looks for a card.
     assert_card_refused("driver version")
 
 
@@ -64,7 +65,7 @@ def test_kernels_that_do_not_compile(emulated, monkeypatch):
 def test_kernels_that_compute_something_else(emulated, monkeypatch):
     monkeypatch.setattr(cuda, "shuffle_losses", lambda *_: None)
     assert_card_refused("failed their self-check")
-    assert not selfcheck.is_warm(Device(0))
+    assert not selfcheck.has_warm_card()
 
 
 def test_a_table_too_large_for_the_card(emulated):

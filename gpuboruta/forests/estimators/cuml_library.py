@@ -39,7 +39,7 @@ class CumlLibrary(RandomForestLibrary):
     def __init__(self, estimator: object = None, n_threads: int | None = None, shuffles_columns: bool = True) -> None:
         super().__init__(estimator, n_threads, shuffles_columns=True)  # Equal gains go to the last column.
 
-    def prefers_gpu(self, card: Device, n_cells: int) -> bool:
+    def prefers_gpu(self, n_rows: int, n_columns: int, on_card: bool) -> bool:
         return True
 
     def check_card(self, card: Device) -> None:

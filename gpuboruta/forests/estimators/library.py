@@ -81,7 +81,7 @@ class DenseLibrary(ABC):
         """The table, a round's matrix of twice its width, and the library's own copy of that."""
         return 4 * n_rows * n_columns * 5
 
-    def prefers_gpu(self, card: Device, n_cells: int) -> bool:
+    def prefers_gpu(self, n_rows: int, n_columns: int, on_card: bool) -> bool:
         return False
 
     def check_card(self, card: Device) -> None:

@@ -31,7 +31,7 @@ class XGBoostLibrary(BoosterLibrary):
         self._asks_for_card = device_type in ("cuda", "gpu")
         self.card_index = int(number) if self._asks_for_card and number.isdecimal() else None
 
-    def prefers_gpu(self, card: Device, n_cells: int) -> bool:
+    def prefers_gpu(self, n_rows: int, n_columns: int, on_card: bool) -> bool:
         return _has_cuda() if self.estimator is None else self._asks_for_card
 
     def check_card(self, card: Device) -> None:

@@ -15,6 +15,11 @@ from gpuboruta.forests.interface import Extent
 from gpuboruta.runtime.device import Device
 from gpuboruta.runtime.pool import Pool, Threads
 
+_ROWS_PER_COLUMN = 2000
+"""However short it is, a column costs the CPU as much as this many more rows."""
+_WARM_CARD_CELLS, _COLD_CARD_CELLS = 500_000, 100_000_000
+"""Where a card breaks even, by `benchmarks/gpu.py first_use break_even`."""
+
 
 class FastLibrary:
     """`forest="fast"`."""
@@ -27,9 +32,10 @@ class FastLibrary:
     def count_bytes(self, n_rows: int, n_columns: int) -> int:
         return packed.count_bytes(n_rows, n_columns)
 
-    def prefers_gpu(self, card: Device, n_cells: int) -> bool:
+    def prefers_gpu(self, n_rows: int, n_columns: int, on_card: bool) -> bool:
         """Small tables are done on the CPU before a card has started and compiled its kernels."""
-        return n_cells >= (500_000 if selfcheck.is_warm(card) else 50_000_000)
+        n_cells = (n_rows + _ROWS_PER_COLUMN) * n_columns
+        return on_card or n_cells >= (_WARM_CARD_CELLS if selfcheck.has_warm_card() else _COLD_CARD_CELLS)
 
     def check_card(self, card: Device) -> None:
         selfcheck.check_card(card)

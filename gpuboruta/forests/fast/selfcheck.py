@@ -44,9 +44,9 @@ _faults: dict[Device, str | None] = {}
 """What is wrong with each card that has been checked."""
 
 
-def is_warm(device: Device) -> bool:
-    """Whether this process has already paid for the card's start-up and kernels."""
-    return device in _faults and _faults[device] is None
+def has_warm_card() -> bool:
+    """Whether this process has already paid for CuPy's start-up and the kernels."""
+    return None in _faults.values()
 
 
 def check_card(device: Device) -> None:
