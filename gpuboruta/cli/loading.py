@@ -45,9 +45,8 @@ class Inputs:
         with blaming(self.table.path):
             columns = dict(zip(own, self.table.cells(list(own)).columns, strict=True)) if own else {}
         if self.sheet and self.join:
-            columns |= {
-                name: self.sheet.cells([name])[0].take(self.join.sheet_rows) for name in names if name not in own
-            }
+            for name in set(names) - own:
+                columns[name] = self.sheet.cells([name])[0].take(self.join.sheet_rows)
         return pa.table({name: columns[name] for name in names})
 
 
@@ -66,7 +65,9 @@ class Dataset:
     def role(self, option: str) -> pa.ChunkedArray | pa.Table | None:
         """The column that the option names, a table if it names several, or None."""
         columns = self.roles[option]
-        return columns[0] if columns.num_columns == 1 else columns if columns.num_columns else None
+        if columns.num_columns > 1:
+            return columns
+        return columns[0] if columns.num_columns else None
 
 
 def load(path: Path, flags: ColumnFlags, options: ReadOptions, keep: Sequence[str] = ()) -> Dataset:
@@ -86,7 +87,13 @@ def load(path: Path, flags: ColumnFlags, options: ReadOptions, keep: Sequence[st
     elif isinstance(table, TransposedFile | AnnDataFile):
         kept.append(table.names[0])
 
-    unread = {*kept, *ignored}.difference(needed)
+    X, values = _read_rows(inputs, needed, roles["target"], unread={*kept, *ignored}.difference(needed))
+    return Dataset(X, {role: values.select(columns) for role, columns in roles.items()}, [*needed, *kept], inputs)
+
+
+def _read_rows(inputs: Inputs, needed: list[str], targets: list[str], unread: set[str]) -> tuple[object, pa.Table]:
+    """The columns to judge and those `needed` beside them, in the rows that have a target."""
+    table = inputs.table
     own_needed = [name for name in needed if inputs.file_of(name) is table]
     typed, numbers = read_columns(_without_annotations(inputs), own_needed, unread)
     columns = {name: typed[name] for name in own_needed}
@@ -95,7 +102,7 @@ def load(path: Path, flags: ColumnFlags, options: ReadOptions, keep: Sequence[st
         columns |= {name: sheet[name].take(inputs.join.sheet_rows) for name in joined}
     needed_columns = pa.table(columns)
 
-    has_target = _rows_with_target(needed_columns.select(roles["target"]), inputs)
+    has_target = _rows_with_target(needed_columns.select(targets), inputs)
     X: object
     if isinstance(table, AnnDataFile):
         is_judged = ~table.matrix.var_names.isin([*unread, *needed])
@@ -103,8 +110,11 @@ def load(path: Path, flags: ColumnFlags, options: ReadOptions, keep: Sequence[st
     else:
         judged = _without_row_names(typed.drop_columns(own_needed), table)
         X = _features(judged, numbers, table.names, has_target)
-    needed_columns = needed_columns.filter(has_target)
-    return Dataset(X, {role: needed_columns.select(roles[role]) for role in roles}, [*needed, *kept], inputs)
+    return X, needed_columns.filter(has_target)
+
+
+def note(message: str) -> None:
+    print(message, file=sys.stderr)
 
 
 def _open_inputs(path: Path, sheet_path: Path | None, options: ReadOptions) -> Inputs:
@@ -117,9 +127,7 @@ def _open_inputs(path: Path, sheet_path: Path | None, options: ReadOptions) -> I
     join = join_by_name(table, sheet)
     for names, here, there in ((join.only_in_table, path, sheet_path), (join.only_in_sheet, sheet_path, path)):
         if names:
-            print(
-                f"Left out {len(names):,} samples of {here} that are not in {there}: {listed(names)}.", file=sys.stderr
-            )
+            note(f"Left out {len(names):,} samples of {here} that are not in {there}: {listed(names)}.")
     return Inputs(table, sheet, join)
 
 
@@ -149,9 +157,8 @@ def _without_annotations(inputs: Inputs) -> TableFile:
         return inputs.table
     table = copy.copy(inputs.table)
     blank = pa.repeat("", len(table.names))
-    table.rows = [
-        row if match.is_valid else blank for row, match in zip(table.rows, inputs.join.sheet_rows, strict=True)
-    ]
+    matches = zip(table.stored_blocks, inputs.join.sheet_rows, strict=True)
+    table.stored_blocks = [row if sheet_row.is_valid else blank for row, sheet_row in matches]
     return table
 
 
@@ -169,9 +176,7 @@ def _rows_with_target(targets: pa.Table, inputs: Inputs) -> np.ndarray:
                 hints.append(f" If {listed(words)} is a class, pass --categorical {name!r}.")
     n_unmatched = len(inputs.join.only_in_table) if inputs.join else 0
     if (n_missing := np.count_nonzero(~has_target) - n_unmatched) > 0:
-        print(
-            f"Left out {n_missing:,} of {len(targets):,} rows, which have no target.{''.join(hints)}", file=sys.stderr
-        )
+        note(f"Left out {n_missing:,} of {len(targets):,} rows, which have no target.{''.join(hints)}")
     return has_target
 
 
@@ -183,7 +188,7 @@ def _without_row_names(judged: pa.Table, file: TableFile) -> pa.Table:
     is_name = is_text(column.type) or pa.types.is_integer(column.type)
     if not is_name or len(column.drop_null().unique()) < len(column) - column.null_count:
         return judged
-    print("Left out the first column, 'unnamed_1', which names the rows.", file=sys.stderr)
+    note("Left out the first column, 'unnamed_1', which names the rows.")
     return judged.drop_columns("unnamed_1")
 
 

@@ -1,11 +1,7 @@
 """Weka's ARFF, dense or sparse. SciPy's reader knows neither strings nor sparse rows."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
-
-import pyarrow as pa
 
 from gpuboruta.errors import InputError
 from gpuboruta.io.compression import open_text
@@ -20,7 +16,6 @@ _WORD = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\s,{}%]+|%.*""")
 class ArffFile(TableFile):
     def __init__(self, path: Path, options: ReadOptions) -> None:
         super().__init__(path, options)
-        self.spelling = replace(self.spelling, decimal=".")
         names, self._zeros = [], []
         with open_text(path, options.encoding) as text:
             lines = ((line, words) for line in text if (words := _words(line)))
@@ -35,10 +30,7 @@ class ArffFile(TableFile):
                 raise InputError("this is not an ARFF file: it has no @attribute lines.")
             self.names = column_names([name for name, _ in names])
             self.categorical = {name for name, (_, is_nominal) in zip(self.names, names, strict=True) if is_nominal}
-            self._blocks = list(in_blocks((self._row(line, words) for line, words in lines), len(names)))
-
-    def blocks(self) -> Iterable[pa.Array]:
-        return self._blocks
+            self.stored_blocks = list(in_blocks((self._row(line, words) for line, words in lines), len(names)))
 
     def _row(self, line: str, words: list[str]) -> list[str]:
         if line.lstrip().startswith("{"):  # Positions and values. What is left out is 0, or the first label.

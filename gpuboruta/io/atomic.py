@@ -40,10 +40,8 @@ def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
             raise InputError(f"{output} is an input file and would be overwritten. Choose another name.")
         if any(_same_file(output, other) for other in outputs[:i]):
             raise InputError(f"{output} is named for two outputs. Give each its own file.")
-        if not os.path.isdir(output.parent):
-            raise InputError(f"Cannot write {output}: the folder {output.parent} does not exist.")
-        if not os.access(output.parent, os.W_OK | os.X_OK):
-            raise InputError(f"Cannot write {output}: the folder {output.parent} is not writable.")
+        if not (os.path.isdir(output.parent) and os.access(output.parent, os.W_OK | os.X_OK)):
+            raise InputError(f"Cannot write {output}: the folder {output.parent} does not exist or is not writable.")
         if os.path.exists(output) and not os.path.isfile(output):
             raise InputError(f"Cannot write {output}: it is a folder or a device, not a file.")
 

@@ -1,6 +1,5 @@
 """Open a file through the compression that its suffix names."""
 
-import codecs
 import io
 import lzma
 import shutil
@@ -26,7 +25,7 @@ def format_suffix(path: Path) -> str:
 
 
 def open_text(path: Path, encoding: str | None) -> TextIO:
-    """For reading, past a byte-order mark and with line ends left as they are."""
+    """For reading, with line ends left as they are."""
     suffix = path.suffix.lower()
     if suffix == ".zip":
         with zipfile.ZipFile(path) as archive:
@@ -37,7 +36,7 @@ def open_text(path: Path, encoding: str | None) -> TextIO:
             stream = archive.open(names[0])
     else:
         stream = lzma.LZMAFile(path) if suffix == ".xz" else pa.input_stream(path, _ARROW_CODECS.get(suffix))  # noqa: SIM115
-    return io.TextIOWrapper(stream, "utf-8-sig" if _is_utf8(encoding) else encoding, newline="")
+    return io.TextIOWrapper(stream, encoding or "utf-8-sig", newline="")
 
 
 @contextmanager
@@ -46,7 +45,7 @@ def open_for_arrow(path: Path, encoding: str | None) -> Iterator[pa.NativeFile]:
 
     Arrow's threads read ahead, and abort the process if they are in a Python stream while it exits.
     """
-    if _is_utf8(encoding) and path.suffix.lower() not in (".xz", ".zip"):
+    if encoding is None and path.suffix.lower() not in (".xz", ".zip"):
         yield pa.input_stream(path, _ARROW_CODECS.get(path.suffix.lower()))
         return
     with tempfile.TemporaryDirectory() as folder:
@@ -68,7 +67,3 @@ def create_text(path: Path, member_name: str) -> Iterator[TextIO]:
         else:
             stream = lzma.LZMAFile(path, "w") if suffix == ".xz" else pa.output_stream(path, _ARROW_CODECS.get(suffix))  # noqa: SIM115
         yield files.enter_context(io.TextIOWrapper(stream, "utf-8", newline=""))
-
-
-def _is_utf8(encoding: str | None) -> bool:
-    return codecs.lookup(encoding or "utf-8").name == "utf-8"

@@ -1,13 +1,14 @@
 """CSV, TSV and the like. The first lines settle the layout. Arrow reads regular files, and Python's `csv` the rest."""
 
 import csv
+import functools
 import itertools
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from statistics import mode
 
 import numpy as np
 import pandas as pd
@@ -46,6 +47,7 @@ class DelimitedFile(TableFile):
                 f"found only one column, {self.names[0][:60]!r}. Pass --delimiter with the character between "
                 "the columns, or --skip-rows with the number of lines above their names."
             )
+        self._is_wide = len(self.names) > _WIDE and self._delimiter != _SPACES
         header_end = numbered_rows[n_above - 1][0] if n_above else 0
         self._n_lines_above = (options.skip_rows or 0) + header_end
         self._n_characters_above = sum(map(len, lines[:header_end]))
@@ -60,25 +62,21 @@ class DelimitedFile(TableFile):
     def blocks(self) -> Iterator[pa.Array]:
         with open_text(self.path, self.options.encoding) as text:
             lines = itertools.islice(text, self._n_lines_above, None)
-            n_read = self._n_lines_above
-            while self._is_wide() and (line := next(lines, "")):
+            if not self._is_wide:
+                yield from in_blocks(self._whole_rows(lines, self._n_lines_above), len(self.names))
+            for n_above, line in enumerate(lines, self._n_lines_above):
                 cells = _split_long_line(line, self._delimiter)
-                if len(cells) != len(self.names) and line.strip():
-                    lines = itertools.chain([line], lines)  # type: ignore[assignment]
-                    break
-                n_read += 1
-                if line.strip():
-                    yield cells
-            yield from in_blocks(self._whole_rows(lines, n_read), len(self.names))
+                if len(cells) != len(self.names):  # `csv` reads on to the end of the row.
+                    cells = pa.array(next(self._whole_rows(itertools.chain([line], lines), n_above), []), pa.string())
+                yield cells
 
     def cells(self, names: Sequence[str]) -> pa.Table:
-        table = self._read_with_arrow(
-            ConvertOptions(column_types=dict.fromkeys(names, pa.string()), include_columns=names)
-        )
+        as_text = ConvertOptions(column_types=dict.fromkeys(names, pa.string()), include_columns=names)
+        table = self._read_with_arrow(as_text)
         return super().cells(names) if table is None else table
 
     def columns(self, apart: Collection[str]) -> tuple[pa.Table, pd.DataFrame | None]:
-        table = None if self._is_wide() else self._read_with_arrow(self._conversions())
+        table = None if self._is_wide else self._read_with_arrow(self._conversions())
         table, numbers = super().columns(apart) if table is None else (table, None)
         for name, column in zip(table.column_names, table.columns, strict=True):
             if column.type == pa.dictionary(pa.int32(), pa.binary()):
@@ -86,9 +84,6 @@ class DelimitedFile(TableFile):
             if is_text(column.type) and name not in self.categorical:
                 self._refuse_swallowed_rows(name, column)
         return table, numbers
-
-    def _is_wide(self) -> bool:
-        return len(self.names) > _WIDE and self._delimiter != _SPACES
 
     def _whole_rows(self, lines: Iterable[str], n_lines_above: int) -> Iterator[list[str]]:
         for line_number, row in _split(lines, self._delimiter):
@@ -118,9 +113,10 @@ class DelimitedFile(TableFile):
 
     def _read_with_arrow(self, conversions: ConvertOptions) -> pa.Table | None:
         """None for a file that Arrow cannot read. `blocks` then reads it, or says what is wrong."""
-        if self._delimiter == _SPACES or self._is_wide():
+        if self._delimiter == _SPACES or self._is_wide:
             return None
-        parsing = ParseOptions(delimiter=self._delimiter, newlines_in_values=self._may_have_quotes())
+        quoted, skip_blank = self._may_have_quotes(), len(self.names) > 1  # In one column, a blank line is a row.
+        parsing = ParseOptions(delimiter=self._delimiter, newlines_in_values=quoted, ignore_empty_lines=skip_blank)
         reading = ArrowReadOptions(column_names=self.names, skip_rows=self._n_lines_above, block_size=self._block_size)
         with suppress(pa.ArrowInvalid), open_for_arrow(self.path, self.options.encoding) as stream:
             return read_csv(stream, reading, parsing, conversions)
@@ -156,8 +152,8 @@ def _first_lines(path: Path, options: ReadOptions) -> list[str]:
     size = 0
     with open_text(path, options.encoding) as text:
         for line in itertools.islice(text, options.skip_rows, None):
-            is_note_to_excel = not lines and line.lower().startswith("sep=")
-            lines.append("\n" if is_note_to_excel else line)
+            line = line.removeprefix("\N{BYTE ORDER MARK}")
+            lines.append("\n" if not lines and line.lower().startswith("sep=") else line)  # sep= is a note to Excel.
             size += len(line)
             if len(lines) >= _SAMPLE_LINES and size >= _SAMPLE_CHARACTERS:
                 break
@@ -174,22 +170,24 @@ def _find_delimiter(lines: list[str], given: str | None) -> str:
     if given not in (None, " "):
         return str(given)
     filled = [line for line in lines if line.strip()] or [""]
-    best = max("\t;|,", key=lambda delimiter: _regularity(filled, delimiter))
-    has_quoted_words = filled[0].startswith('"') and '" "' in filled[0] and best not in filled[0]
-    if given is None and not has_quoted_words and _regularity(filled, best)[1] >= 0.5:
+    regularity = functools.cache(functools.partial(_regularity, filled))
+    best = max("\t;|,", key=regularity)
+    if given is None and best in filled[0] and regularity(best) >= 0.5:
         return best
     is_aligned = "  " in filled[0] or "\t" in filled[0]  # Otherwise two spaces may hold an empty cell.
-    choices = [_SPACES] if is_aligned else [" ", _SPACES]
-    return max(choices if given else [best, *choices], key=lambda delimiter: _regularity(filled, delimiter))
+    spaces = _SPACES if is_aligned else max(" ", _SPACES, key=regularity)
+    has_quoted_names = '" "' in filled[0]
+    return spaces if given or has_quoted_names or regularity(spaces) > regularity(best) else best
 
 
-def _regularity(lines: list[str], delimiter: str) -> tuple[float, float]:
-    """The share of rows that the delimiter splits into the commonest number of cells, and that it splits at all."""
+def _regularity(lines: list[str], delimiter: str) -> float:
+    """The share of rows that the delimiter splits into the commonest number of cells."""
     if delimiter != _SPACES and not any(delimiter in line for line in lines):
-        return 0, 0
+        return 0
     lengths = [len(row) for _, row in _split(lines, delimiter)]
-    split = Counter(length for length in lengths if length > 1)
-    return max(split.values(), default=0) / len(lengths), split.total() / len(lengths)
+    usual_length = mode([length for length in reversed(lengths) if length > 1] or [0])
+    is_header_short = 1 < lengths[0] == usual_length - 1  # As R writes it.
+    return (lengths.count(usual_length) + is_header_short) / len(lengths)
 
 
 def _split(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -203,9 +201,9 @@ def _split(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str
 
 
 def _split_long_line(line: str, delimiter: str) -> pa.Array:
-    """The cells, without a Python string for each. Only `csv` can tell what unusual quotes mean."""
+    """The cells, without a Python string for each. None at all if only `csv` can tell what the quotes mean."""
     line = line.rstrip("\r\n") + delimiter
-    if '"' in line:
+    if '"' in line:  # Remove the quotes around whole cells that hold no delimiter.
         mark = re.escape(delimiter)
         line = re.sub(f'"(?<![^{mark}]")([^"{mark}]*)"(?={mark})', r"\1", line)
     if '"' in line:
@@ -213,9 +211,8 @@ def _split_long_line(line: str, delimiter: str) -> pa.Array:
     data = line.encode()
     ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord(delimiter))
     offsets = np.append(0, ends - np.arange(len(ends))).astype(np.int32)
-    return pa.StringArray.from_buffers(
-        len(ends), pa.py_buffer(offsets), pa.py_buffer(data.translate(None, delimiter.encode()))
-    )
+    characters = data.translate(None, delimiter.encode())
+    return pa.StringArray.from_buffers(len(ends), pa.py_buffer(offsets), pa.py_buffer(characters))
 
 
 def _may_be_code(first_cells: Sequence[str]) -> bool:

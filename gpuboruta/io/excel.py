@@ -3,12 +3,10 @@
 import datetime
 import re
 import warnings
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
 
 from gpuboruta.data.numerals import decimal_mark
 from gpuboruta.errors import InputError
@@ -38,10 +36,7 @@ class ExcelFile(TableFile):
         self.spelling = replace(self.spelling, decimal=decimal, point_is_usual=not is_doubtful)
         rows = [[_cell_text(cell, decimal or ".") for cell in row] for row in values]
         self.names, n_above = find_names(rows[:_SAMPLE_ROWS], options)
-        self._blocks = list(in_blocks(rows[n_above:], len(self.names)))
-
-    def blocks(self) -> Iterable[pa.Array]:
-        return self._blocks
+        self.stored_blocks = list(in_blocks(rows[n_above:], len(self.names)))
 
 
 def _sheet_rows(book: pd.ExcelFile, sheet: str, limit: int | None = None) -> list[list[object]]:

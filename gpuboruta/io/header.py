@@ -79,14 +79,14 @@ def _is_data(header: list[str], body: list[Sequence[str]]) -> bool:
         below = [cell for row in body if (cell := row[j].strip()) not in MISSING]
         if not below:
             continue
-        if resembles_number(header[j]):
+        if resembles_number(header[j]):  # A whole number above fractions is unlike them.
             numbers.append(header[j])
             n_unlike += header[j].isdigit() and len(below) > 9 and not any(map(str.isdigit, below))
-        elif 2 * sum(map(resembles_number, below[:20])) > len(below[:20]):
-            return False
         elif header[j] in below:
             n_like += 1
-        else:
+        elif 2 * sum(map(resembles_number, below[:20])) > len(below[:20]):
+            return False  # A word above numbers can only be a name.
+        else:  # So is a word that is not among labels which repeat.
             n_unlike += len(set(below)) < len(below) / 4
     if n_like != n_unlike:
         return n_like > n_unlike

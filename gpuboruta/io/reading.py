@@ -1,6 +1,5 @@
 """Open a table file of any format and give its columns their types, or say what is wrong with it."""
 
-import csv
 import lzma
 import re
 import zipfile
@@ -26,16 +25,7 @@ from gpuboruta.io.table_file import TableFile, TransposedFile, plain_numbers
 
 _READERS = {".xlsx": ExcelFile, ".xlsm": ExcelFile, ".xls": ExcelFile, ".arff": ArffFile, ".h5ad": AnnDataFile}
 _OTHER_FORMATS = r"\.(jsonl?|ods|xlsb|feather|arrow|pkl|np[yz]|7z|tar|h5|loom|rds)"
-_DAMAGED = (
-    OSError,
-    EOFError,
-    RuntimeError,
-    csv.Error,
-    pa.ArrowException,
-    zipfile.BadZipFile,
-    lzma.LZMAError,
-    zlib.error,
-)
+_DAMAGED = (OSError, EOFError, RuntimeError, pa.ArrowException, zipfile.BadZipFile, lzma.LZMAError, zlib.error)
 _TOTAL = r"(?i:((grand )?totals?|sum|summe|gesamt|合计|总计|合計):?)"
 
 
@@ -43,9 +33,8 @@ def open_table(path: Path, options: ReadOptions, keep_index: bool = False) -> Ta
     """The file with its column names. `keep_index` says that a stored pandas index may name the rows."""
     with blaming(path):
         _check_before_opening(path, options)
-        file: TableFile
         if format_suffix(path) in (".parquet", ".pq"):
-            file = ParquetFile(path, options, keep_index or options.transpose)
+            file: TableFile = ParquetFile(path, options, keep_index or options.transpose)
         else:
             file = _READERS.get(format_suffix(path), DelimitedFile)(path, options)
         file = TransposedFile(file) if options.transpose else file
@@ -82,7 +71,7 @@ def typed_column(file: TableFile, name: str, column: pa.ChunkedArray) -> pa.Arra
         plain, is_other = plain_numbers(column, file.spelling)
         if not pc.any(is_other).as_py():
             column = plain.cast(pa.float64())
-            if not pc.any(pc.match_substring_regex(plain, "[.eE]")).as_py():
+            if not pc.any(pc.match_substring_regex(plain, "[^-0-9]")).as_py():
                 column = column.cast(pa.int64())
     if cells.is_text(column.type) and not (file.has_types and pa.types.is_dictionary(column.type)):
         column = cells.interpret(cells.to_labels(column, file.spelling.missing), name, file.spelling)

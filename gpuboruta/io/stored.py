@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -24,10 +23,8 @@ class ParquetFile(TableFile):
         with pyarrow.parquet.ParquetFile(path) as file:
             table = file.read()
         # pandas stores a frame's index last, and one without a name as __index_level_0__.
-        index = [
-            name for name in table.column_names if name in (table.schema.pandas_metadata or {}).get("index_columns", [])
-        ]
-        first = index if keep_index else []
+        index = (table.schema.pandas_metadata or {}).get("index_columns", []) if keep_index else []
+        first = [name for name in table.column_names if name in index]
         rest = [name for name in table.column_names if name not in first and not name.startswith("__index_level_")]
         self.names = column_names(["" if name.startswith("__index_level_") else name for name in first] + rest)
         self._table = table.select(first + rest).rename_columns(self.names)
@@ -48,22 +45,25 @@ class AnnDataFile(TableFile):
         super().__init__(path, options)
         try:
             import anndata
+
+            with warnings.catch_warnings(action="ignore"):  # About repeated names and older layouts.
+                stored = anndata.read_h5ad(path)
         except ImportError:
             raise InputError('reading .h5ad needs anndata. Run: pip install "gpuboruta[anndata]"') from None
-        with warnings.catch_warnings(action="ignore"):  # About repeated names and older layouts.
-            stored = anndata.read_h5ad(path)
-            if stored.X is None:
-                raise InputError("the file has no matrix X.")
-            stored.var_names_make_unique()
-            self.matrix = anndata.AnnData(stored.X, var=pd.DataFrame(index=column_names(stored.var_names)))
-        obs = pa.Table.from_pandas(stored.obs, preserve_index=False)
-        self._obs = pa.table([stored.obs_names.tolist(), *obs.columns], column_names(["obs_names", *obs.column_names]))
-        self.names = column_names(["obs_names", *self.matrix.var_names, *self._obs.column_names[1:]])
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"this is not an AnnData file ({error}).") from error
+        if stored.X is None:
+            raise InputError("the file has no matrix X.")
+        stored.var_names_make_unique()
+        self.matrix = anndata.AnnData(stored.X, var=pd.DataFrame(index=column_names(stored.var_names)))
+        obs = stored.obs.drop(columns=stored.var_names, errors="ignore")  # type: ignore[union-attr]
+        self._obs = pa.Table.from_pandas(obs.reset_index(names="obs_names"), preserve_index=False)
+        self.names = ["obs_names", *self.matrix.var_names, *obs.columns]
 
     def cells(self, names: Sequence[str]) -> pa.Table:
         in_matrix = [name for name in names if name in self.matrix.var_names]
         values = self.matrix[:, in_matrix].to_df()
-        return pa.table({name: np.asarray(values[name]) if name in values else self._obs[name] for name in names})
+        return pa.table({name: values[name].to_numpy() if name in values else self._obs[name] for name in names})
 
     def columns(self, apart: Collection[str]) -> tuple[pa.Table, None]:
         return self.cells(list(apart)), None

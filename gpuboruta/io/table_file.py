@@ -1,6 +1,6 @@
 """What the readers of all formats share: a file with names, whose cells can be read more than once.
 
-A format need only supply `blocks`: flat arrays of text, each holding one or more whole rows. The plain numbers
+A format need only store or yield blocks: flat arrays of text, each holding one or more whole rows. The plain numbers
 of a block are converted together, so that a table of 200,000 columns costs no more than one of 200,000 rows.
 """
 
@@ -23,6 +23,7 @@ from gpuboruta.io.read_options import ReadOptions
 
 class TableFile:
     names: list[str]
+    stored_blocks: list[pa.Array]
     has_types = False
     """Whether the format stores typed columns rather than text."""
 
@@ -36,7 +37,7 @@ class TableFile:
         return ["", *(self.options.missing or [])] if name in self.categorical else self.spelling.missing
 
     def blocks(self) -> Iterable[pa.Array]:
-        raise NotImplementedError
+        return self.stored_blocks
 
     def cells(self, names: Sequence[str]) -> pa.Table:
         """These columns as they were written."""
@@ -63,7 +64,7 @@ class TableFile:
         floats = [conversion.result()[0] for conversion in converted]
         numbers = np.empty((sum(map(len, floats)), len(names) - len(text_names)))
         positions, start = np.flatnonzero(~is_text), 0
-        for rows in floats:
+        for rows in floats:  # Into place, since a further copy of a wide table may not fit.
             rows.take(positions, axis=1, out=numbers[start : start + len(rows)], mode="clip")
             start += len(rows)
         return table, pd.DataFrame(numbers, columns=names[~is_text], copy=False)
@@ -85,23 +86,19 @@ class TransposedFile(TableFile):
     def __init__(self, file: TableFile) -> None:
         super().__init__(file.path, file.options)
         self.spelling = replace(file.spelling, decimal=".") if file.has_types else file.spelling
-        table = file.cells(file.names)
-        rows = [
-            pa.chunked_array([[name], *column.cast(pa.string()).fill_null("").chunks]).combine_chunks()
-            for name, column in zip(file.names, table.columns, strict=True)
-        ]
-        self.names, self.rows = column_names(rows[0].to_pylist()), rows[1:]
-
-    def blocks(self) -> Iterable[pa.Array]:
-        return self.rows
+        texts = (column.cast(pa.string()).fill_null("").chunks for column in file.cells(file.names).columns)
+        rows = [pa.concat_arrays([pa.array([name]), *chunks]) for name, chunks in zip(file.names, texts, strict=True)]
+        self.names, self.stored_blocks = column_names(rows[0].to_pylist()), rows[1:]
 
 
 def plain_numbers(cells: pa.Array, spelling: Spelling) -> tuple[pa.Array, pa.Array]:
     """The cells that need no closer look to be cast to numbers, with nulls elsewhere; and where other text is."""
     mark = spelling.decimal or ("." if spelling.point_is_usual else None)
     most_digits = 5 if spelling.date_format else 15  # 240131 may be a date, and floats hold no more than 15.
-    fraction = rf"([{mark}][0-9]*)?" if mark else ""
-    is_plain = fullmatch(cells, rf"-?(0|[1-9][0-9]{{0,{most_digits - 1}}}){fraction}([eE][-+]?[0-9]+)?")
+    whole = f"(0|[1-9][0-9]{{0,{most_digits - 1}}})"
+    digits = f"({whole}([{mark}][0-9]*)?|[{mark}][0-9]+)" if mark else whole
+    cells = pc.ascii_trim_whitespace(cells)
+    is_plain = fullmatch(cells, f"-?({digits}([eE][-+]?[0-9]+)?|[Ii]nf)")
     is_missing = pc.is_in(cells, pa.array(spelling.missing))
     plain = pc.if_else(pc.and_not(is_plain, is_missing), cells, None)
     is_other = pc.invert(pc.or_(is_plain, is_missing))

@@ -71,6 +71,13 @@ def test_the_test_file_keeps_its_rows_and_is_read_as_the_training_file(command):
     assert pq.read_schema("out.parquet").types == pq.read_schema("train.parquet").types[:-1]
 
 
+def test_blank_lines_are_the_rows_of_a_single_column(command):
+    write_train()
+    Path("test.csv").write_text("x\n1\n\n2\n")
+    command(*SELECT, "--delimiter", ",", "--test", "test.csv", "--test-reduced", "out.parquet")
+    assert pq.read_table("out.parquet").to_pydict() == {"x": [1, None, 2]}
+
+
 def test_a_stray_cell_in_the_test_file_is_named(command):
     write_train()
     Path("test.csv").write_text("x,other\n1.5,a\noops,b\n")

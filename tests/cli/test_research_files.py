@@ -56,6 +56,8 @@ def test_unmatched_samples_are_counted_and_named(select):
     lines = Path("out.csv").read_text().splitlines()
     assert lines[0] == "gene_id,g2,condition,batch"
     assert lines[2:4] == [f"s0,{COUNTS['g2'].iloc[0]},,", f"s1,{COUNTS['g2'].iloc[1]},well,{SHEET['batch'].iloc[1]}"]
+    select("counts.csv", *options[:-1], "out.parquet")
+    assert pd.read_parquet("out.parquet")["g2"].fillna(-1).tolist() == [-1, *COUNTS["g2"][:-2]]
 
 
 @pytest.mark.parametrize(

@@ -65,6 +65,10 @@ def test_names_may_be_numbers(read, names, label):
     assert list(read(as_text([names, *measurements(len(names) - 1, label)]))) == names
 
 
+def test_commas_inside_cells_between_spaces(read):
+    assert read('n place\n1 "Cary, NC"\n2 "Rome, GA"\n') == {"n": [1, 2], "place": ["Cary, NC", "Rome, GA"]}
+
+
 def test_header_settles_it(read):
     assert read("3.5,1.5,2.5\n1.5,2.5,3.5\n", header=True) == {"3.5": [1.5], "1.5": [2.5], "2.5": [3.5]}
 
@@ -109,7 +113,7 @@ def test_wide_files_read_as_narrow_ones_do(read, monkeypatch, seed):
     rng = np.random.default_rng(seed)
     delimiter, mark = [(",", "."), ("\t", "."), (";", ",")][seed % 3]
     kinds = [
-        [f"1{mark}5", f"-0{mark}25", f"3{mark}5e-7", "", "NA", "-999"],
+        [f"1{mark}5", f"-0{mark}25", f"3{mark}5e-7", "", "NA", "-999", f" {mark}5", "-Inf"],
         ["1", "20", "-3", "-"],
         ["7", "8", "9007199254740993"],
         ["02134", "10001"],

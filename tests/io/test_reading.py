@@ -113,6 +113,11 @@ def test_other_encodings_need_naming(read, encoding):
     assert read(CLEAN.encode(encoding), encoding=encoding) == EXPECTED
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
+def test_byte_order_mark_in_a_named_encoding(read, encoding):
+    assert read(("\ufeff" + CLEAN).encode(encoding), encoding=encoding) == EXPECTED
+
+
 @pytest.mark.parametrize("last", [b"\xe9,1", b"a,\xe9", b"\xe9,1,2"])
 def test_foreign_byte_far_down(read, last):
     with pytest.raises(InputError, match="--encoding"):
