@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from gpuboruta.selectors.adaboost import adaboost_importance
     from gpuboruta.selectors.boruta import Boruta
     from gpuboruta.selectors.borutapy import BorutaPy
+    from gpuboruta.selectors.minimal import MinimalSubset
     from gpuboruta.selectors.permutation_test import PermutationTest
     from gpuboruta.selectors.r2vim import R2VIM
     from gpuboruta.selectors.vita import Vita
@@ -26,6 +27,7 @@ __all__ = [
     "DeviceError",
     "GpuBorutaError",
     "InputError",
+    "MinimalSubset",
     "PermutationTest",
     "TooLargeError",
     "Vita",
@@ -36,6 +38,7 @@ __all__ = [
 _HOMES = {
     "Boruta": "selectors.boruta",
     "BorutaPy": "selectors.borutapy",
+    "MinimalSubset": "selectors.minimal",
     "PermutationTest": "selectors.permutation_test",
     "R2VIM": "selectors.r2vim",
     "Vita": "selectors.vita",

@@ -19,7 +19,7 @@ from gpuboruta.methods.base import Findings, Method
 from gpuboruta.methods.options import RandomState
 from gpuboruta.placement import Site, give_up_card
 from gpuboruta.report.text import METHOD_TITLES
-from gpuboruta.result import Decision, Result
+from gpuboruta.result import NAME_COLUMNS, Decision, Result
 from gpuboruta.runtime.device import Device
 from gpuboruta.runtime.pool import count_threads
 from gpuboruta.runtime.progress import progress_bar
@@ -35,14 +35,14 @@ def run(method: Method, X: object, y: object, sample_weight: object = None) -> R
     start = time.perf_counter()
     method.check()
     seed = draw_run_seed(method.random_state)
-    library = find_library(method.forest, _estimator_threads(method), method.shuffles_columns)
+    library = method.own_library or find_library(method.forest, _estimator_threads(method), method.shuffles_columns)
     settings = _forest_settings(method, library)
     site = _read_at_site(method, library, X, y, sample_weight)
     findings, device = _select_on_best_device(method, site, settings, seed)
 
     table = site.table
     names = table.names.rename("feature")
-    positions = _best_first(findings)
+    positions, curve = _best_first(findings), findings.loss_curve
     return Result(
         method=method.name,
         report=_report(findings, names, positions),
@@ -62,6 +62,7 @@ def run(method: Method, X: object, y: object, sample_weight: object = None) -> R
         seed=seed,
         settings=_recorded_options(method),
         version=__version__,
+        loss_curve=curve._replace(features=names.take(np.array(curve.features, int)).tolist()) if curve else None,
     )
 
 
@@ -139,7 +140,8 @@ def _best_first(findings: Findings) -> np.ndarray:
     """The columns by decision, then importance, then position. One integer key sorts far faster than three."""
     n_columns = len(findings.importance)
     decision_rank = Decision.CONFIRMED - findings.decisions.astype(np.int64)
-    importance_rank = np.unique(-findings.importance, return_inverse=True)[1]
+    merit = findings.importance if findings.merit is None else findings.merit
+    importance_rank = np.unique(-merit, return_inverse=True)[1]
     keys = (decision_rank * n_columns + importance_rank) * n_columns + np.arange(n_columns)
     return np.sort(keys) % n_columns
 
@@ -150,6 +152,8 @@ def _report(findings: Findings, names: pd.Index, positions: np.ndarray) -> pd.Da
         "importance": findings.importance[positions].astype(np.float64, copy=False),
         **{title: values[positions] for title, values in findings.statistics.items()},
     }
+    for title in columns.keys() & NAME_COLUMNS:
+        columns[title] = np.append(names.to_numpy(object), np.nan)[columns[title]]
     return pd.DataFrame(columns, names.take(positions), copy=False)
 
 

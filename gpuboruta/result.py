@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+
+NAME_COLUMNS = ("covered_by",)
+"""The columns of a report whose cells are names of the input's columns, or missing."""
 
 
 class Decision(IntEnum):
@@ -21,12 +26,25 @@ class Decision(IntEnum):
         return self.name.lower()
 
 
+class LossCurve(NamedTuple):
+    """The held-out loss of a model that takes in one column after another."""
+
+    name: str
+    """`"log loss"` or `"squared error"`, say."""
+    features: Sequence[Hashable]
+    """The columns tried, in order. The chosen ones come first."""
+    losses: list[float]
+    """With none of them, with the first, with the first two and so on."""
+    errors: list[float]
+    """The standard error of each loss's difference from that of the chosen columns."""
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
     """The outcome of one run of one method. Selectors pickle it, so its fields are a stored format."""
 
     method: str
-    """`"boruta"`, `"vita"`, `"r2vim"` or `"permutation"`."""
+    """`"boruta"`, `"vita"`, `"r2vim"`, `"permutation"` or `"minimal"`."""
     report: pd.DataFrame
     """One row per input column, best first, indexed by name. It starts with `decision` and `importance`."""
     positions: np.ndarray
@@ -47,7 +65,7 @@ class Result:
     device: str
     """`"cpu"` or `"cuda:0"`, say."""
     n_iter: int
-    """Rounds run, or forests grown."""
+    """Rounds run, forests grown, or columns tried."""
     stop_reason: str
     """A clause that follows "stopped because", such as `"every column was decided"`."""
     seconds: float
@@ -58,6 +76,8 @@ class Result:
     version: str
     n_effective_rows: int | None = None
     """About how many rows of equal weight would tell as much, or None without weights."""
+    loss_curve: LossCurve | None = None
+    """Only the minimal subset has one."""
 
     def has(self, decision: Decision) -> np.ndarray:
         """A mask of the report's rows."""

@@ -43,7 +43,8 @@ class ReduceFlags:
 
 @dataclass(frozen=True)
 class RunFlags:
-    method: Annotated[str, "boruta (default), vita, r2vim or permutation.", "NAME"] = "boruta"
+    method: Annotated[str, "boruta (default), minimal, vita, r2vim or permutation.", "NAME"] = "boruta"
+    top: Annotated[int | None, "minimal: how many columns. By default, as many as help.", "N"] = None
     seed: Annotated[int | None, "Makes the run repeatable.", "N"] = None
     scheduler: Annotated[str | None, "Share the work on this Dask cluster.", "ADDRESS"] = None
 

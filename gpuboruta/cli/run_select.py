@@ -21,6 +21,7 @@ from gpuboruta.io.read_options import ReadOptions
 from gpuboruta.io.writing import check_writable
 from gpuboruta.methods.base import Method
 from gpuboruta.methods.boruta import BorutaMethod
+from gpuboruta.methods.minimal import MinimalMethod
 from gpuboruta.methods.permutation_test import PermutationMethod
 from gpuboruta.methods.r2vim import R2VIMMethod
 from gpuboruta.methods.vita import VitaMethod
@@ -33,7 +34,7 @@ from gpuboruta.runtime.pool import count_threads
 if TYPE_CHECKING:
     from distributed import Client
 
-METHODS = {method.name: method for method in (BorutaMethod, VitaMethod, R2VIMMethod, PermutationMethod)}
+METHODS = {method.name: method for method in (BorutaMethod, MinimalMethod, VitaMethod, R2VIMMethod, PermutationMethod)}
 
 
 def run_select(
@@ -80,7 +81,15 @@ def _build_method(run: RunFlags, flags: MethodFlags, quiet: bool) -> Method:
         if option not in accepted:
             raise InputError(f"--{option.replace('_', '-')} does not apply to --method {name}.")
         setattr(method, option, value)
-    if count := flags.max_features:
+    if isinstance(method, MinimalMethod):
+        if run.scheduler is not None:
+            raise InputError("--scheduler does not apply to --method minimal, which runs on one machine.")
+        if run.top is not None and run.top < 1:
+            raise InputError(f"--top must be at least 1, not {run.top}.")
+        method.n_features = run.top
+    elif run.top is not None:
+        raise InputError(f"--top does not apply to --method {name}. Add --method minimal.")
+    elif count := flags.max_features:
         with contextlib.suppress(ValueError):
             method.max_features = int(count) if count.isdigit() else float(count)
     method.check()

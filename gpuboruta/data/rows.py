@@ -19,6 +19,11 @@ class RowDesign:
 
     n_rows: int
 
+    @property
+    def units(self) -> np.ndarray | None:
+        """Each row's unit, from 0: rows of different units are independent. None if every row is its own."""
+        return None
+
     def take(self, rows: np.ndarray) -> RowDesign:
         """The design of these rows, in this order."""
         return RowDesign(len(rows))

@@ -112,7 +112,10 @@ def read_table(
     container = X if isinstance(X, Container) else wrap(X)
     if isinstance(container, Partitioned):
         if not partitioned:
-            raise InputError("X is a Dask collection. Pass client= to work on it in place, or compute it first.")
+            raise InputError(
+                "X is a Dask collection. Pass client= to work on it in place, or compute it first. "
+                "MinimalSubset takes no client, and needs it computed."
+            )
         container.count_rows()
     shape = (container.n_rows, container.n_columns)
     for size, most, what in zip(shape, (MAX_ROWS, MAX_COLUMNS), ("sample", "feature"), strict=True):

@@ -14,6 +14,7 @@ from gpuboruta.stats.shadows import Columns
 
 EVIDENCE, GINI, Z_SCORE, RAW_PERMUTATION = "evidence", "gini", "permutation", "raw_permutation"
 SHAP = "shap"
+BOOSTER_GAIN = "booster_gain"
 PERMUTATIONS = (Z_SCORE, RAW_PERMUTATION)
 IMPORTANCE_NAMES = {
     EVIDENCE: "evidence",
@@ -21,6 +22,7 @@ IMPORTANCE_NAMES = {
     Z_SCORE: "permutation Z-score",
     RAW_PERMUTATION: "permutation loss",
     SHAP: "mean absolute SHAP value",
+    BOOSTER_GAIN: "added gain",
 }
 
 

@@ -10,9 +10,9 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from gpuboruta.errors import InputError
-from gpuboruta.forests.interface import Workspace
+from gpuboruta.forests.interface import ForestLibrary, Workspace
 from gpuboruta.methods.options import Options
-from gpuboruta.result import Decision
+from gpuboruta.result import Decision, LossCurve
 from gpuboruta.runtime.progress import Show
 
 MOST_FORESTS = MOST_TREES = 1_000_000
@@ -26,7 +26,7 @@ class Findings(NamedTuple):
     """Values of `Decision`."""
     importance: np.ndarray
     statistics: dict[str, np.ndarray]
-    """The report's further columns."""
+    """The report's further columns. Those of `NAME_COLUMNS` hold column numbers, or -1 for none."""
     history: np.ndarray
     """(n_rounds, n_columns)."""
     null_history: np.ndarray
@@ -34,6 +34,10 @@ class Findings(NamedTuple):
     null_name: str
     n_iter: int
     stop_reason: str
+    merit: np.ndarray | None = None
+    """What the report is sorted by within a decision, highest first, if not by importance."""
+    loss_curve: LossCurve | None = None
+    """With column numbers for features."""
 
 
 class Method(Options):
@@ -44,6 +48,8 @@ class Method(Options):
     """The importances that suit the method. "auto" is the first that the forest offers."""
     shuffles_columns: ClassVar[bool] = True
     """Whether an estimator gets real columns and shadows in random order."""
+    own_library: ClassVar[ForestLibrary | None] = None
+    """What prepares the table for a method that takes no `forest`."""
 
     def check(self) -> None:
         """Raise InputError for the first option that is wrong."""

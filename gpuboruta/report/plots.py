@@ -1,4 +1,4 @@
-"""The two plots of a result, on the caller's axes or on a new pyplot figure."""
+"""The plots of a result, on the caller's axes or on a new pyplot figure."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from gpuboruta.report.boxes import MAX_FEATURES, Box, boxes_figsize, choose_boxes, draw_boxes
 from gpuboruta.report.fonts import fonts_for
+from gpuboruta.report.loss_plot import LOSS_FIGSIZE, draw_loss_curve
 from gpuboruta.report.style import LOOKS, NULL, add_legend, importance_axis
 from gpuboruta.result import Decision, Result
 
@@ -28,6 +29,14 @@ def plot_importances(result: Result, *, max_features: int = MAX_FEATURES, ax: Ax
     return ax
 
 
+def plot_loss(result: Result, *, ax: Axes | None = None) -> Axes:
+    """The minimal subset's held-out loss against the number of columns, with the chosen size marked."""
+    assert result.loss_curve is not None
+    ax = ax or _new_axes(LOSS_FIGSIZE)
+    draw_loss_curve(ax, result.loss_curve, int(result.has(Decision.CONFIRMED).sum()))
+    return ax
+
+
 def plot_history(result: Result, *, ax: Axes | None = None) -> Axes:
     """Importance round by round against the null, a line per column, ending where it was dropped.
 
@@ -44,7 +53,7 @@ def plot_history(result: Result, *, ax: Axes | None = None) -> Axes:
     ax.plot(steps, null[:, 1], color=colour, linewidth=1.8, marker=marker, markersize=3, label=label)
     importance_axis(ax, "y", result, np.concatenate([*drawn, null], axis=None))
     ax.autoscale()
-    ax.set_xlabel({"boruta": "round", "permutation": "shuffle"}.get(result.method, "forest"))
+    ax.set_xlabel({"boruta": "round", "permutation": "shuffle", "minimal": "step"}.get(result.method, "forest"))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     add_legend(ax)
     return ax

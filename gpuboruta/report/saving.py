@@ -15,13 +15,14 @@ import pandas as pd
 
 from gpuboruta.errors import InputError
 from gpuboruta.io.atomic import replacing
-from gpuboruta.result import Result
+from gpuboruta.result import NAME_COLUMNS, Result
 
 FORMAT_VERSION = 1
 RUN_FIELDS = (
     *("method", "version", "seed", "settings", "task", "n_classes", "n_rows"),
     *("device", "n_iter", "stop_reason", "seconds", "importance_name", "null_name"),
 )
+TEXT_COLUMNS = ("decision", "reason", *NAME_COLUMNS)
 # What a spreadsheet would evaluate. A signed number is harmless; leading apostrophes count, so that
 # the one added on saving can be told from a name's own.
 FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)'*(\s*[=+\-@]|[\t\r])")
@@ -64,9 +65,16 @@ def inert(name: str) -> str:
     return f"'{name}" if FORMULA.match(name) else name
 
 
+def _as_named(cell: str) -> str:
+    """The inverse of `inert`."""
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell[1:]) else cell
+
+
 def _csv_text(result: Result) -> str:
     table = result.report.reset_index(drop=True)
     table.insert(0, "feature", np.array([inert(str(name)) for name in result.report.index], object))
+    for title in table.columns.intersection(list(NAME_COLUMNS)):
+        table[title] = table[title].map(lambda name: inert(str(name)), na_action="ignore")
     table["run"] = [_dumps(_header(result)), *[""] * (len(table) - 1)]
     # With these line ends, a name holding either character is quoted on every Python version.
     return table.to_csv(index=False, lineterminator="\r\n")
@@ -77,9 +85,12 @@ def _read_csv(path: Path) -> tuple[list[Hashable], pd.DataFrame, dict[str, objec
     table = pd.read_csv(path, dtype=str, na_filter=False)
     # A spreadsheet may have sorted the row that holds the run away from the top.
     run = _checked_run(json.loads(max(table.pop("run"), key=len)), path)
-    names = [n[1:] if n.startswith("'") and FORMULA.match(n[1:]) else n for n in table.pop("feature")]
-    for title, cells in table.drop(columns="decision").items():
-        table[title] = [int(cell) if cell.isdigit() else float(cell or "nan") for cell in cells]
+    names: list[Hashable] = [_as_named(cell) for cell in table.pop("feature")]
+    for title, cells in table.items():
+        if title in NAME_COLUMNS:
+            table[title] = [_as_named(cell) or np.nan for cell in cells]
+        elif title not in TEXT_COLUMNS:
+            table[title] = [int(cell) if cell.isdigit() else float(cell or "nan") for cell in cells]
     return names, table, run
 
 
@@ -95,7 +106,11 @@ def _read_json(path: Path) -> tuple[list[Hashable], pd.DataFrame, dict[str, obje
     run = _checked_run(stored, path)
     names = [_hashable(row["feature"]) for row in stored["features"]]
     table = pd.DataFrame(stored["features"], dtype=object).drop(columns="feature")
-    return names, table.where(table.notna(), np.nan).infer_objects(), run
+    table = table.where(table.notna(), np.nan)
+    for title, cells in table.items():
+        is_named = title in NAME_COLUMNS
+        table[title] = pd.Series(map(_hashable, cells), dtype=object) if is_named else cells.infer_objects()
+    return names, table, run
 
 
 def _html_text(result: Result) -> str:
@@ -116,6 +131,8 @@ def _suffix(path: str | os.PathLike[str]) -> str:
 
 def _header(result: Result) -> dict[str, object]:
     run = {field: _plain(getattr(result, field)) for field in RUN_FIELDS}
+    if result.loss_curve:
+        run["loss_curve"] = _plain(result.loss_curve._asdict())
     return {"format_version": FORMAT_VERSION, "run": run}
 
 

@@ -5,11 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from html import escape
 
-from gpuboruta.report.text import METHOD_TITLES, show_count, show_name, show_value, text_width
-from gpuboruta.result import Decision, Result
+import pandas as pd
+
+from gpuboruta.report.text import METHOD_TITLES, show_cell, show_count, show_name, show_value, text_width
+from gpuboruta.result import Decision, LossCurve, Result
 
 MOST_LISTED = {Decision.CONFIRMED: 10, Decision.TENTATIVE: 5, Decision.REJECTED: 5}
 FEW_CONFIRMED = 5
+MANY_CONFIRMED = 10
+MOST_CHOSEN_LISTED = 30
 NAME_LIMIT = 40
 
 
@@ -45,29 +49,56 @@ def summary_html(result: Result) -> str:
 
 
 def headline(result: Result) -> str:
-    parts = ", ".join(f"{result.has(decision).sum():,} {decision.label}" for decision in Decision)
+    counts = {decision.label: result.has(decision).sum() for decision in Decision}
+    if result.loss_curve:
+        counts = {"chosen": counts["confirmed"], "left out": counts["rejected"]}
+    parts = ", ".join(f"{count:,} {label}" for label, count in counts.items())
     return f"{METHOD_TITLES[result.method]} on {show_count(len(result.report), 'column')}: {parts}"
 
 
 def _facts(result: Result) -> list[tuple[str, str]]:
     task = f"{result.task} ({result.n_classes:,} classes)" if result.n_classes else result.task
-    steps = show_count(result.n_iter, "round" if result.method == "boruta" else "forest")
+    steps = show_count(result.n_iter, {"boruta": "round", "minimal": "step"}.get(result.method, "forest"))
     seconds = f"{result.seconds:,.{2 if result.seconds < 10 else 0}f}"
     size = f"{show_count(result.n_rows, 'row')} x {show_count(len(result.report), 'column')}"
     if result.n_effective_rows not in (None, result.n_rows):
         size += f"; weighted, the rows count as about {result.n_effective_rows:,}"
+    score = "Score", f"{result.importance_name}, against {result.null_name}"
     return [
         ("Table", size),
         ("Task", task),
-        ("Score", f"{result.importance_name}, against {result.null_name}"),
+        *(_subset_facts(result, result.loss_curve) if result.loss_curve else [score]),
         ("Run", f"{steps} on {result.device} in {seconds} s, seed {result.seed}"),
         ("Stopped", f"because {result.stop_reason}"),
+        *_point_to_subset(result),
     ]
+
+
+def _subset_facts(result: Result, curve: LossCurve) -> Iterator[tuple[str, str]]:
+    size = int(result.has(Decision.CONFIRMED).sum())
+    fall = f" to {show_value(curve.losses[size])} with {size:,}" if size else ""
+    yield "Loss", f"held-out {curve.name}, {'from ' if size else ''}{show_value(curve.losses[0])} with no column{fall}"
+    reasons = result.report["reason"].iloc[size:].value_counts()
+    if len(reasons):
+        yield "Left out", ", ".join(f"{reason}: {count:,}" for reason, count in reasons.items())
+
+
+def _point_to_subset(result: Result) -> Iterator[tuple[str, str]]:
+    n_confirmed = result.has(Decision.CONFIRMED).sum()
+    if result.method == "boruta" and n_confirmed >= max(MANY_CONFIRMED, len(result.report) // 2 + 1):
+        yield "Note", "most columns are confirmed, since Boruta keeps all that relate to the target, repeats included"
+        yield "", "for the few that a model needs, use MinimalSubset (--method minimal)"
 
 
 def _listings(result: Result) -> Iterator[tuple[str, list[list[str]]]]:
     """The best columns of each decision worth listing: a title, and rows of text under a header."""
     n_confirmed = result.has(Decision.CONFIRMED).sum()
+    if result.loss_curve:
+        listed = result.report[["importance", "loss"]].head(min(n_confirmed, MOST_CHOSEN_LISTED))
+        count = f" (first {len(listed)} of {n_confirmed:,})" if len(listed) < n_confirmed else ""
+        if n_confirmed:
+            yield f"Chosen, in order of entry{count}", _rows(listed)
+        return
     for decision in Decision:
         group = result.report[result.has(decision)].drop(columns="decision")
         if group.empty or (decision is Decision.REJECTED and n_confirmed >= FEW_CONFIRMED):
@@ -79,8 +110,15 @@ def _listings(result: Result) -> Iterator[tuple[str, list[list[str]]]]:
             title = f"{decision.label.capitalize()} (best {len(best)} of {len(group):,})"
         else:
             title = decision.label.capitalize()
-        rows = [[show_name(name, NAME_LIMIT), *map(show_value, cells)] for name, *cells in best.itertuples()]
-        yield title, [["feature", *best.columns], *rows]
+        yield title, _rows(best)
+
+
+def _rows(report: pd.DataFrame) -> list[list[str]]:
+    rows = [
+        [show_name(name, NAME_LIMIT), *(show_cell(*pair, NAME_LIMIT) for pair in zip(report, cells, strict=True))]
+        for name, *cells in report.itertuples()
+    ]
+    return [["feature", *report.columns], *rows]
 
 
 def _html_row(tag: str, cells: list[str]) -> str:

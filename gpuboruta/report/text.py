@@ -4,9 +4,18 @@ from __future__ import annotations
 
 import math
 import unicodedata
+from collections.abc import Hashable
 from numbers import Integral, Real
 
-METHOD_TITLES = {"boruta": "Boruta", "vita": "Vita", "r2vim": "r2VIM", "permutation": "Permutation test"}
+from gpuboruta.result import NAME_COLUMNS
+
+METHOD_TITLES = {
+    "boruta": "Boruta",
+    "vita": "Vita",
+    "r2vim": "r2VIM",
+    "permutation": "Permutation test",
+    "minimal": "Minimal subset",
+}
 
 
 def show_name(name: object, limit: int | None = None) -> str:
@@ -34,6 +43,15 @@ def show_value(value: object) -> str:
     if isinstance(value, Integral) or 999 <= abs(number) < 1e9:
         return f"{number:,.0f}"
     return f"{number:.3g}"
+
+
+def show_cell(title: Hashable, value: object, limit: int | None = None) -> str:
+    """A cell of the report's column `title`."""
+    return show_name(value, limit) if title in NAME_COLUMNS and not is_blank(value) else show_value(value)
+
+
+def is_blank(value: object) -> bool:
+    return isinstance(value, float) and math.isnan(value)
 
 
 def show_count(count: int, noun: str) -> str:

@@ -56,10 +56,10 @@ class LocalPool:
         self.data = data
         self.device = device
         self.n_workers = threads.n_threads
-        self._threads = threads
+        self.threads = threads
 
     def map(self, function: Callable[..., T], jobs: Sequence[Job], shards: Sequence[int] | None = None) -> list[T]:
-        return self._threads.starmap(function, ((self.data, *job) for job in jobs))
+        return self.threads.starmap(function, ((self.data, *job) for job in jobs))
 
 
 def count_threads(n_jobs: int | None) -> int:

@@ -157,7 +157,7 @@ class Selector(SelectorMixin, BaseEstimator):
     def __sklearn_clone__(self) -> Self:
         """Clones share the Dask client."""
         twin = BaseEstimator.__sklearn_clone__(copy.copy(self))
-        twin.client = self.__dict__["client"]
+        vars(twin)["client"] = vars(self).get("client")
         return twin
 
     def __setstate__(self, state: dict[str, object]) -> None:

@@ -25,7 +25,7 @@ def test_round_trip(tmp_path, method, suffix):
     report = load_report(saved(result, str(tmp_path / f"report{suffix}")))
     pd.testing.assert_frame_equal(report, result.report, check_exact=True)
     run = {key: value for key, value in vars(result).items() if not isinstance(value, pd.DataFrame | np.ndarray)}
-    del run["n_effective_rows"]
+    del run["n_effective_rows"], run["loss_curve"]
     assert report.attrs == run
 
 

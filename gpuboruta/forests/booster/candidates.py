@@ -1,0 +1,90 @@
+"""What each column of the table would add to a model, and how closely it follows the model's columns."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gpuboruta.forests.booster.binned import BinnedTable
+from gpuboruta.forests.booster.boosting import Booster, Model
+from gpuboruta.forests.booster.constants import N_BINS, N_NODES, PER_WORD
+from gpuboruta.forests.booster.kernels import launch
+from gpuboruta.runtime.device import to_host
+
+N_CONTEXTS = 3
+CONTEXT_DEPTH = 3
+"""The first trees of a refit restore what was shrunk, so their top levels hold the model's main structure."""
+ASSOCIATION_ROWS = 4096
+
+
+class GainScanner:
+    """Measures a column by the best splits that it offers to the model's residuals.
+
+    It may split all rows, or the nodes of one of the model's trees, which shows what it adds in interaction.
+    Its gain is the sum of chi-squares, each less what chance gives, averaged over a few trees.
+
+    Chance gives far more where residuals have heavy tails, or where the rows of a unit (a group, a block of time)
+    share their luck. That is measured by turning round the residuals of half the units.
+    """
+
+    def __init__(self, booster: Booster, units: np.ndarray | None, rng: np.random.Generator) -> None:
+        """`units` has each row's unit as a number from 0, or is None if the rows are independent."""
+        table = booster.table
+        self._booster = booster
+        self._kinds = table.device.put(table.kinds)
+        self._no_tree = table.device.xp.zeros((len(booster.nodes), N_NODES, 2), np.int32)
+        weights, self._turned = to_host(booster.tables.weights), []
+        for _ in range(N_CONTEXTS):
+            if units is None:
+                signs = rng.integers(2, size=table.n_rows, dtype=np.int8)
+            else:
+                signs = rng.permutation(np.arange(units.max() + 1, dtype=np.int8) % 2)[units]
+            self._turned.append(booster.tables._replace(weights=table.device.put(weights * (2 * signs - 1))))
+
+    def measure(self, model: Model) -> np.ndarray:
+        """Every column's gain."""
+        tables = [self._booster.tables] * (N_CONTEXTS if model.trees else 1)
+        return self._scan(model, tables, self._booster.table.column_jobs(len(model.scores)))
+
+    def measure_luck(self, model: Model, column: int) -> float:
+        """What a column gains from residuals that were turned round."""
+        group = column // PER_WORD
+        job = slice(PER_WORD * group, column + 1), slice(group, group + 1)
+        return float(self._scan(model, self._turned, [job])[column])
+
+    def _scan(self, model: Model, losses: list[launch.LossTables], jobs: list[tuple[slice, slice]]) -> np.ndarray:
+        """The mean gains over the model's first trees, each with its own version of the loss."""
+        booster, table = self._booster, self._booster.table
+        rows, totals = slice(0, table.n_train), table.device.xp.zeros(table.n_columns)
+        trees = model.trees[-booster.params.n_trees :] or [self._no_tree] * N_CONTEXTS
+        depth = CONTEXT_DEPTH if model.trees else 0
+
+        def add_gains(columns: slice, groups: slice) -> None:
+            n_columns, n_slots = columns.stop - columns.start, 2**depth
+            sums = launch.sum_bins(table.bins[groups], n_columns, booster.gradients, booster.nodes, n_slots, rows)
+            gains, _ = launch.find_splits(sums, self._kinds[columns], model.rules, booster.chance, 2 * n_slots - 1)
+            launch.add_best_prunings(gains, totals[columns])
+
+        for i, loss in enumerate(losses):
+            if i == 0 or loss is not losses[i - 1]:
+                launch.find_gradients(model.scores, loss, rows, booster.gradients)
+            booster.route(model, trees[i], depth)
+            table.threads.starmap(add_gains, jobs)
+        return to_host(totals) / len(losses)
+
+
+def measure_associations(table: BinnedTable, column: int) -> np.ndarray:
+    """How closely every column follows this one: Pearson's chi-square per row, less what chance gives.
+
+    It is about r**2 / (1 - r**2) for numbers with correlation r, and highest for an exact copy.
+    """
+    device, rows = table.device, slice(0, min(table.n_rows, ASSOCIATION_ROWS))
+    ones, nodes = device.put(np.ones((1, rows.stop), np.int64)), device.xp.empty((1, rows.stop), np.uint8)
+    launch.bins_as_nodes(table.bins, column, nodes)
+    association = device.xp.empty(table.n_columns)
+
+    def scan(columns: slice, groups: slice) -> None:
+        sums = launch.sum_bins(table.bins[groups], columns.stop - columns.start, ones, nodes, N_BINS, rows)
+        launch.measure_association(sums, association[columns])
+
+    table.threads.starmap(scan, table.column_jobs())
+    return to_host(association)

@@ -1,0 +1,137 @@
+"""Forward selection: admits columns to a booster one at a time, each for what it adds to those already in."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuboruta.forests.booster.boosting import Booster, Model
+from gpuboruta.forests.booster.candidates import GainScanner, measure_associations
+from gpuboruta.forests.booster.pairs import find_best_pair
+from gpuboruta.runtime.device import to_host
+from gpuboruta.stats.held_out import Support
+
+ALPHA = 0.02
+"""About the chance that, at one step, a useless column or pair passes for clear."""
+N_FINALISTS = 4
+FINALS_UNTIL = 8
+CLOSE = 0.4
+"""For the first few places, the best few columns whose gains are this close to the top are all tried."""
+PAIR_SHARE = 0.7
+"""What each column of a pair is worth, as a share of the pair's chi-square."""
+USUAL_LUCK = 4.0
+"""What a column gains from turned residuals when rows are independent and alike."""
+_PAIR_TREES = 3
+_COPY = 0.99
+
+
+class Entry(NamedTuple):
+    """A column's admission."""
+
+    column: int
+    gain: float
+    support: Support
+    """How well the training rows alone show that it adds something."""
+
+
+class ForwardSearch:
+    """A model that grows by a column at each call of `admit`. Of equal columns, the first in the table wins."""
+
+    def __init__(self, booster: Booster, n_given: int, units: np.ndarray | None, rng: np.random.Generator) -> None:
+        """The table's last `n_given` columns are in the model from the start. `units` is as for `GainScanner`."""
+        table = booster.table
+        self.booster = booster
+        self.bar = _bar(table.n_columns)
+        """The gain beyond which a column is clear."""
+        self.gains: list[np.ndarray] = []
+        """What each column would add, before each admission and after the last. NaN once it is in."""
+        self.associations: list[np.ndarray] = []
+        """For each column of the model, how closely every column follows it."""
+        self._scanner = GainScanner(booster, units, rng)
+        self._rng = rng
+        self._has_units = units is not None
+        sizes = to_host(table.packed.sizes)
+        self._is_useless = ((sizes == 0) | (sizes == table.n_rows)).all(axis=0)
+        self._roots: list[int] = []
+        self._waiting: list[Entry] = []
+        self._pair_gain = math.inf if table.n_columns > 1 else -math.inf
+        """Pairs are searched whenever no single column gains this much."""
+        self.model = booster.empty
+        if n_given:
+            self.model = booster.refit(self.model, range(table.n_columns - n_given, table.n_columns))
+        self._settle()
+
+    def admit(self) -> Entry:
+        """Take in the column that adds most. Constants and copies of the model's columns come last."""
+        gains = np.where(self._is_useless & ~np.isnan(self.gains[-1]), -np.inf, self.gains[-1])
+        ranking = np.argsort(-gains, kind="stable")
+        best_gain = float(gains[ranking[0]])
+        if not self._waiting and best_gain < self._pair_gain:
+            self._look_for_pair(ranking, best_gain)
+        if self._waiting:
+            entry = self._waiting.pop(0)
+            self.model = self._refit_with(entry.column)
+        else:
+            entry = self._admit_best(gains)
+        self._settle()
+        return entry
+
+    def _admit_best(self, gains: np.ndarray) -> Entry:
+        """A gain is one split's worth, which says too little of some columns. So close rivals are all fitted."""
+        before, count = self.model, N_FINALISTS if len(self.gains) <= FINALS_UNTIL else 1
+        trials = map(self._refit_with, _finalists(gains, count))
+        self.model = min(trials, key=lambda model: model.total_loss)
+        column = self.model.columns[-1]
+        gain, support = max(float(gains[column]), 0.0), Support.NONE
+        if gain > self.bar:
+            luck = self._scanner.measure_luck(before, column)
+            support = Support.CLEAR if gain > self.bar * luck / USUAL_LUCK else Support.LIKELY
+        return Entry(column, gain, support)
+
+    def _refit_with(self, column: int) -> Model:
+        return self.booster.refit(self.model, (*self.model.columns, column), self._roots)
+
+    def _settle(self) -> None:
+        """Get what there is out of the model's columns, or the next one would be credited with it. Then rescan."""
+        columns = list(self.model.columns)
+        if columns:
+            self.model = self.booster.converge(self.model, self._roots)
+        self.associations += [measure_associations(self.booster.table, j) for j in columns[len(self.associations) :]]
+        gains = self._scanner.measure(self.model)
+        # The model's columns always have a little left to give, and a column gives that too as far as it follows one.
+        shared = np.zeros(len(gains))
+        for column, association in zip(columns, self.associations, strict=True):
+            likeness = np.clip(association / max(association[column], 1e-9), 0, 1)
+            self._is_useless |= likeness > _COPY
+            likeness[gains == gains[column]] = 1
+            shared = np.maximum(shared, likeness * gains[column])
+        gains[columns] = np.nan
+        self.gains.append(gains - shared)
+
+    def _look_for_pair(self, ranking: np.ndarray, best_gain: float) -> None:
+        """Queue the best pair if it beats the best column. Else note when it will be worth searching again."""
+        pair = find_best_pair(self.booster, self.model, ranking, self._rng)
+        new = [column for column in (pair.first, pair.second) if column not in self.model.columns]
+        if not new or pair.chi_square <= _bar(pair.n_tried) or self._is_useless[new].any():
+            self._pair_gain = self.bar if best_gain > self.bar else -math.inf
+            return
+        self._pair_gain = PAIR_SHARE * pair.chi_square
+        if best_gain < self._pair_gain:
+            support = Support.LIKELY if self._has_units else Support.CLEAR
+            self._waiting = [Entry(column, pair.chi_square, support) for column in new]
+            self._roots += [pair.first] * _PAIR_TREES
+
+
+def _finalists(gains: np.ndarray, count: int) -> list[int]:
+    """The best column, and those of the next best that come close without being its copies."""
+    best = np.argsort(-gains, kind="stable")[:count]
+    is_close = gains[best[1:]] > max(CLOSE * gains[best[0]], 0)
+    is_new = gains[best[1:]] != gains[best[:-1]]
+    return [int(best[0]), *best[1:][is_close & is_new].tolist()]
+
+
+def _bar(n_tests: int) -> float:
+    """The chi-square that the best of this many useless tests seldom reaches."""
+    return 2 * math.log(n_tests / ALPHA)

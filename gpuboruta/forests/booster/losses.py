@@ -1,0 +1,137 @@
+"""The losses that the booster can lower, and the one that each kind of target takes.
+
+Each is the loss of a generalised linear model with its canonical link. The negative gradient is then the target
+less its expected value at the row's score, and the hessian is the slope of that curve. Kernels read the curve
+from a table of integers, so a new loss needs no new kernel and no device computes an exponential.
+"""
+
+from __future__ import annotations
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+
+from gpuboruta.data.target import ClassTarget, NumberTarget, Target
+from gpuboruta.errors import InputError
+from gpuboruta.forests.booster.constants import CURVE_SHIFT, CURVE_STEPS, GRADIENT_UNIT, SCORE_UNIT, WEIGHT_BITS
+from gpuboruta.forests.booster.kernels.launch import LossTables
+from gpuboruta.runtime.device import Device
+
+MAX_OUTPUTS = 16
+"""More classes than this are learnt as this many random halves of them."""
+_REACH = 7.5
+"""The farthest that a number may lie from its mean, in standard deviations."""
+_TAIL = 0.01
+_SPREAD_ROWS = 1 << 15
+
+Curve = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+"""From scores to the target's expected values and their slopes."""
+
+
+class Loss(ABC):
+    """A target as the booster sees it. Its rows must stand in random order."""
+
+    name: str
+    """For people: "log loss", say."""
+    targets: np.ndarray
+    """(n_outputs, n_rows). None may lie 16 or more from any value of its curve."""
+    baselines: np.ndarray
+    """The score of a model without columns: (n_outputs, 1), or (n_outputs, n_rows) for offsets by row."""
+    curves: list[Curve]
+    """One for each output."""
+
+    def __init__(self, target: Target) -> None:
+        self.weights = np.ones(target.n_rows) if target.weights is None else target.weights / target.weights.max()
+
+    @abstractmethod
+    def per_row(self, scores: np.ndarray, rows: slice) -> np.ndarray:
+        """The loss of each of these rows, in the user's terms, from their scores with the baselines added."""
+
+    def tabulate(self, device: Device) -> LossTables:
+        baselines = np.broadcast_to(_integers(self.baselines, SCORE_UNIT), self.targets.shape).copy()
+        curves = np.stack([_tabulate_curve(curve) for curve in self.curves])
+        tables = baselines, _integers(self.targets, GRADIENT_UNIT), curves, _integers(self.weights, 1 << WEIGHT_BITS)
+        return LossTables(*map(device.put, tables))
+
+
+class SquaredError(Loss):
+    """For a number. Outliers are drawn in, or a few rows would choose every column."""
+
+    name = "squared error"
+
+    def __init__(self, target: NumberTarget, n_train: int) -> None:
+        super().__init__(target)
+        sample = target.values[:_SPREAD_ROWS]
+        tamed = np.clip(sample, *np.quantile(sample, [_TAIL, 1 - _TAIL]))
+        typical = tamed if tamed.min() < tamed.max() else target.values
+        largest = np.abs(typical).max()  # Squares of the values themselves could overflow.
+        centre, self._spread = largest * (typical / largest).mean(), largest * (typical / largest).std()
+        self.targets = np.clip((target.values[None, :] - centre) / self._spread, -_REACH, _REACH)
+        self.baselines = np.average(self.targets[:, :n_train], 1, self.weights[:n_train], keepdims=True)
+        self.curves = [_identity]
+
+    def per_row(self, scores: np.ndarray, rows: slice) -> np.ndarray:
+        return (self._spread * (self.targets[0, rows] - scores[0])) ** 2
+
+
+class LogLoss(Loss):
+    """For classes. With more than two, each output is one class against the rest."""
+
+    name = "log loss"
+
+    def __init__(self, target: ClassTarget, n_train: int, rng: np.random.Generator) -> None:
+        super().__init__(target)
+        n_classes = target.n_classes
+        self._by_class = 2 < n_classes <= MAX_OUTPUTS
+        if n_classes > MAX_OUTPUTS:
+            self.name = "log loss on halves of the classes"
+            members = rng.random((MAX_OUTPUTS, n_classes)).argsort(axis=1) < n_classes // 2
+        else:
+            members = np.eye(n_classes, dtype=bool)[0 if self._by_class else 1 :]
+        self.targets = members.take(target.values, axis=1)
+        weights = self.weights[:n_train]
+        # Half a row of each kind keeps the odds finite when a class is only among the held-out rows.
+        positives = (self.targets[:, :n_train] * weights).sum(axis=1, keepdims=True) + weights.mean() / 2
+        self.baselines = np.log(positives / (weights.sum() + weights.mean() - positives))
+        self.curves = [_logistic] * len(members)
+
+    def per_row(self, scores: np.ndarray, rows: slice) -> np.ndarray:
+        targets = self.targets[:, rows]
+        if not self._by_class:
+            return np.log1p(np.exp(np.where(targets, -scores, scores))).mean(axis=0)
+        chances = _logistic(scores)[0]
+        return np.log(chances.sum(axis=0) / (chances * targets).sum(axis=0))
+
+
+def choose_loss(target: Target, n_train: int, rng: np.random.Generator) -> Loss:
+    """The loss for a target whose first `n_train` rows will be learnt from."""
+    if isinstance(target, ClassTarget):
+        return LogLoss(target, n_train, rng)
+    if isinstance(target, NumberTarget):
+        return SquaredError(target, n_train)
+    raise InputError(f"The booster has no loss for the task {target.task!r}.")
+
+
+def _identity(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return np.clip(scores, -_REACH, _REACH), np.ones_like(scores)
+
+
+def _logistic(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    chances = 1 / (1 + np.exp(-scores))
+    return chances, chances * (1 - chances)
+
+
+def _integers(values: np.ndarray, unit: int) -> np.ndarray:
+    return np.rint(values * float(unit)).astype(np.int32)
+
+
+@functools.cache
+def _tabulate_curve(curve: Curve) -> np.ndarray:
+    middles = (np.arange(CURVE_STEPS) - CURVE_STEPS // 2 + 0.5) * 2**CURVE_SHIFT / SCORE_UNIT
+    means, slopes = curve(middles)
+    areas = np.cumsum(means) - means / 2
+    table = _integers(np.column_stack([means, slopes, areas - areas[CURVE_STEPS // 2]]), GRADIENT_UNIT)
+    table[:, 1] = np.maximum(table[:, 1], 1)
+    return table
