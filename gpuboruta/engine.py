@@ -63,6 +63,7 @@ def run(method: Method, X: object, y: object, sample_weight: object = None) -> R
         settings=_recorded_options(method),
         version=__version__,
         loss_curve=curve._replace(features=names.take(np.array(curve.features, int)).tolist()) if curve else None,
+        notes=findings.notes,
     )
 
 
@@ -165,7 +166,7 @@ def _by_round(values: np.ndarray, columns: pd.Index) -> pd.DataFrame:
 def _recorded_options(method: Method) -> dict[str, object]:
     """The options as plain data, so that a stored result needs no other library to open."""
     names = (field.name for field in dataclasses.fields(method))
-    options = {name: getattr(method, name) for name in names if name not in _UNRECORDED}
+    options = {name: getattr(method, name) for name in names if name not in _UNRECORDED} | method.resolved_options()
     if not isinstance(method.forest, str):
         options["forest"] = " ".join(repr(method.forest).split())
     return options

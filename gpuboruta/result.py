@@ -78,6 +78,8 @@ class Result:
     """About how many rows of equal weight would tell as much, or None without weights."""
     loss_curve: LossCurve | None = None
     """Only the minimal subset has one."""
+    notes: tuple[str, ...] = ()
+    """What was found and done about dependent rows, and what limits the result, in whole sentences."""
 
     def has(self, decision: Decision) -> np.ndarray:
         """A mask of the report's rows."""

@@ -64,11 +64,11 @@ class MethodFlags:
     n_estimators: Annotated[int | None, "Trees per forest.", "N"] = None
     max_depth: Annotated[int | None, "Depth of the trees.", "N"] = None
     max_features: Annotated[str | None, "Columns tried at a node: a count, a share, sqrt or log2.", "N"] = None
-    alpha: Annotated[float | None, "Test level: 0.01 for boruta, 0.05 for vita and permutation.", "P"] = None
+    alpha: Annotated[float | None, "Error rate: 0.05; for classic shadows, the test level 0.01.", "P"] = None
     shadows: Annotated[str | None, "boruta: champion (default) or classic.", "NAME"] = None
     max_iter: Annotated[int | None, "boruta: most rounds (100).", "N"] = None
     rough_fix: Annotated[bool, "boruta: settle the tentative columns."] = False
-    correction: Annotated[str | None, "vita, permutation: fdr (default), bonferroni or none.", "NAME"] = None
+    correction: Annotated[str | None, "bonferroni (boruta's default), fdr (the others') or none.", "NAME"] = None
     n_runs: Annotated[int | None, "r2vim: forests (10).", "N"] = None
     factor: Annotated[float | None, "r2vim: least relative importance (3).", "X"] = None
     n_permutations: Annotated[int | None, "permutation: shuffles (100).", "N"] = None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from gpuboruta.stats.shadows import Columns
 EVIDENCE, GINI, Z_SCORE, RAW_PERMUTATION = "evidence", "gini", "permutation", "raw_permutation"
 SHAP = "shap"
 BOOSTER_GAIN = "booster_gain"
+TREES_SHARE = 0.2
+"""The trees' share of the evidence. The tests of single columns have the rest."""
 PERMUTATIONS = (Z_SCORE, RAW_PERMUTATION)
 IMPORTANCE_NAMES = {
     EVIDENCE: "evidence",
@@ -35,6 +37,8 @@ class Settings:
     """A number, or a function of the number of real columns in a round."""
     max_depth: int | None = None
     max_features: int | float | str | None = None
+    for_error_rate: bool = False
+    """The evidence is to carry a stated error rate, and not only to count hits as the published rules do."""
 
     def trees(self, columns: Columns) -> int | None:
         rule = self.n_estimators
@@ -72,6 +76,20 @@ class Forest(Protocol):
 
     def importances(self, rounds: Iterable[Round]) -> Iterator[np.ndarray]:
         """A finite host vector per round, in order. The rounds are of one width and may be run ahead."""
+
+
+@runtime_checkable
+class EvidenceForest(Forest, Protocol):
+    """A forest whose evidence can be had in its two parts, each about minus the log of a p-value."""
+
+    def marginal_evidence(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each real column's evidence on its own, and the same made fair for ranking the columns."""
+
+    def marginal_null(self, shadows: Columns, shuffle_seed: int | None) -> np.ndarray:
+        """The same evidence for shadows. With a seed, the forest may test them against a shuffle of the target."""
+
+    def joint_evidence(self, rounds: Iterable[Round]) -> Iterator[np.ndarray]:
+        """Like `importances`, for what each column tells together with others."""
 
 
 def default_trees(importance: str, width: int) -> int:

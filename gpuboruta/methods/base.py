@@ -38,6 +38,8 @@ class Findings(NamedTuple):
     """What the report is sorted by within a decision, highest first, if not by importance."""
     loss_curve: LossCurve | None = None
     """With column numbers for features."""
+    notes: tuple[str, ...] = ()
+    """What the user should know about this result, in whole sentences."""
 
 
 class Method(Options):
@@ -97,6 +99,10 @@ class Method(Options):
         if not (optional and getattr(self, name) is None):
             expected = f"{'None or ' if optional else ''}an integer from {least} to {most:,}"
             self.require(name, expected, lambda v: is_integer(v, least) and v <= most)
+
+    def resolved_options(self) -> dict[str, object]:
+        """The values that options left at None stand for, where a report should state them."""
+        return {}
 
     def trees(self) -> int | Callable[[int], int] | None:
         """The number of trees to ask the forest for."""

@@ -1,32 +1,33 @@
-"""Boruta: a column is relevant if it keeps beating the best of the shadows."""
+"""Boruta: a column is relevant if it scores beyond what shuffled copies of columns do."""
 
 from __future__ import annotations
 
 import functools
-import math
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gpuboruta.forests.base import EVIDENCE, GINI, RAW_PERMUTATION, SHAP, Z_SCORE
+from gpuboruta.forests.base import EVIDENCE, GINI, RAW_PERMUTATION, SHAP, Z_SCORE, Forest
 from gpuboruta.forests.interface import Workspace
 from gpuboruta.methods.base import Findings, Method, decisions_from, is_share
+from gpuboruta.methods.champions import measure_against_shadows
 from gpuboruta.methods.options import Options
 from gpuboruta.methods.race import Race, run_race
+from gpuboruta.methods.testing import resolution_notes
 from gpuboruta.result import Decision
 from gpuboruta.runtime.progress import Show
-from gpuboruta.stats.p_values import binomial_tails
-from gpuboruta.stats.shadows import ChampionShadows, ClassicShadows
+from gpuboruta.stats.p_values import adjust_p_values, benjamini_hochberg, binomial_tails
+from gpuboruta.stats.shadows import ClassicShadows
 
-_NARROW_BATCH = 10
-"""Narrow rounds are too short to share out one by one. A rejected column stays in the forest to the batch's end."""
+DEFAULT_ALPHA = {"champion": 0.05, "classic": 0.01}
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class BorutaOptions(Options):
     shadows: str = "champion"
-    alpha: float = 0.01
+    alpha: float | None = None
+    correction: str = "bonferroni"
     max_iter: int = 100
     rough_fix: bool = False
 
@@ -39,22 +40,55 @@ class BorutaMethod(BorutaOptions, Method):
         super().check()
         self.require_one_of("shadows", ("champion", "classic"))
         self.require_one_of("rough_fix", (False, True))
-        self.require("alpha", "a number in (0, 0.5]", lambda v: is_share(v) and v <= 0.5)
+        self.require("alpha", "None or a number in (0, 0.5]", lambda v: v is None or (is_share(v) and v <= 0.5))
+        self.require_one_of("correction", ("bonferroni", "fdr"))
+        if self.shadows == "classic":
+            self.require("correction", "'bonferroni' with shadows='classic'", lambda v: v == "bonferroni")
         self.require_count("max_iter", most=sys.maxsize)
 
+    @property
+    def level(self) -> float:
+        return DEFAULT_ALPHA[self.shadows] if self.alpha is None else self.alpha
+
+    def resolved_options(self) -> dict[str, object]:
+        return {"alpha": self.level}
+
     def select(self, workspace: Workspace, rng: np.random.Generator, show: Show) -> Findings:
-        forest = workspace.open_forest()
-        classic, max_iter = self.shadows == "classic", int(self.max_iter)
-        if classic:
-            shadows = ClassicShadows(forest.max_shift, rng)
-        else:
-            shadows = ChampionShadows(forest.max_shift, rng, forest.n_columns)
-        rule = BonferroniRule(self.alpha, forest.n_columns, max_iter, exact=classic)
+        if self.shadows == "classic":
+            return self._race(workspace.open_forest(), rng, show)
+        forest = workspace.open_forest(replace(workspace.settings, for_error_rate=True))
+        measured = measure_against_shadows(forest, workspace, int(self.max_iter), rng, show)
+        p_values, bars = measured.p_values, measured.null_history[:, 2]
+        q_values = adjust_p_values(p_values, self.correction)
+        confirmed = q_values <= self.level
+        rejected = (q_values if self.correction == "fdr" else benjamini_hochberg(p_values)) > self.level
+        if self.rough_fix:
+            tentative = ~confirmed & ~rejected
+            confirmed[tentative] = np.median(measured.history[:, tentative], axis=0) > np.median(bars)
+            rejected = ~confirmed
+        n_rounds = len(measured.history)
+        hits = (measured.history > bars[:, None]).sum(axis=0, dtype=np.int32)
+        return Findings(
+            decisions=decisions_from(confirmed, rejected & ~confirmed),
+            importance=measured.importance,
+            statistics={"hits": hits, "rounds": np.full_like(hits, n_rounds), "p_value": p_values, "q_value": q_values},
+            history=measured.history,
+            null_history=measured.null_history,
+            null_name="shadows",
+            n_iter=n_rounds,
+            stop_reason=measured.stop_reason,
+            notes=resolution_notes(workspace.table.target, forest.n_columns, self.level, self.correction),
+        )
+
+    def _race(self, forest: Forest, rng: np.random.Generator, show: Show) -> Findings:
+        """The published algorithm."""
+        max_iter = int(self.max_iter)
+        rule = BonferroniRule(self.level, forest.n_columns, max_iter)
 
         def on_round(race: Race) -> None:
             show(race.n_rounds, max_iter, race.note())
 
-        race = run_race(forest, shadows, rule, max_iter, rng, on_round)
+        race = run_race(forest, ClassicShadows(forest.max_shift, rng), rule, max_iter, rng, on_round)
         if self.rough_fix:
             race.rough_fix(winners_become=Decision.CONFIRMED)
         return race.findings()
@@ -63,12 +97,10 @@ class BorutaMethod(BorutaOptions, Method):
 class BonferroniRule:
     """R Boruta's rule: a binomial test of the hits, at `alpha` over the original number of columns."""
 
-    def __init__(self, alpha: float, n_columns: int, max_rounds: int, exact: bool) -> None:
-        """An `exact` rule drops columns the moment they are rejected and runs out its rounds, as R does."""
+    def __init__(self, alpha: float, n_columns: int, max_rounds: int) -> None:
         self._alpha = alpha
         self._n_columns = n_columns
         self._max_rounds = max_rounds
-        self._exact = exact
 
     def _hits_needed(self, n_rounds: int) -> int:
         return _count_hits_needed(n_rounds, self._n_columns, self._alpha)
@@ -85,8 +117,6 @@ class BonferroniRule:
 
     def plan(self, race: Race) -> int:
         """The rounds until a column could be rejected do not depend on each other, so they run as one batch."""
-        if race.n_rounds and not self._exact:
-            return _NARROW_BATCH
         fewest_hits = int(race.hits[race.undecided].min())
         last = race.n_rounds + 1
         while last < self._max_rounds and last - fewest_hits < self._hits_needed(last):
@@ -94,17 +124,8 @@ class BonferroniRule:
         return last - race.n_rounds
 
     def reason_to_stop(self, race: Race) -> str | None:
-        if self._exact or not self.can_decide(race.n_rounds):
-            return None
-        hits = race.hits[race.undecided]
-        most_alike = max(int(hits.max()), race.n_rounds - int(hits.min()))
-        best_case = most_alike + self._max_rounds - race.n_rounds
-        # Hoeffding's bound comes first, since the exact count is slow for a very large `max_iter`.
-        log_odds = math.log(self._n_columns) - math.log(self._alpha)
-        surely_enough = self._max_rounds / 2 + math.sqrt(self._max_rounds * log_odds / 2)
-        if best_case > surely_enough or best_case >= self._hits_needed(self._max_rounds):
-            return None
-        return f"no tentative column could be decided within {self._max_rounds} rounds"
+        """As in R, the race runs out its rounds."""
+        return None
 
 
 @functools.lru_cache(maxsize=1024)

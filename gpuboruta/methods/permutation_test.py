@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gpuboruta.forests.base import EVIDENCE, GINI, RAW_PERMUTATION, SHAP, Z_SCORE, Round, draw_seed
 from gpuboruta.forests.interface import Workspace
 from gpuboruta.methods.base import MOST_FORESTS, Findings, min_mean_max
-from gpuboruta.methods.testing import TestingMethod, TestingOptions
+from gpuboruta.methods.testing import TestingMethod, TestingOptions, resolution_notes
 from gpuboruta.runtime.progress import Show
 from gpuboruta.stats import nulls
 from gpuboruta.stats.p_values import adjust_p_values, share_at_least
@@ -32,7 +33,7 @@ class PermutationMethod(PermutationOptions, TestingMethod):
         self.require_one_of("null", ("max", "count", *nulls.FAMILIES, "auto"))
 
     def select(self, workspace: Workspace, rng: np.random.Generator, show: Show) -> Findings:
-        forest = workspace.open_forest()
+        forest = workspace.open_forest(replace(workspace.settings, for_error_rate=True))
         columns = Columns.real(np.arange(forest.n_columns))
         rounds = [Round(columns, draw_seed(rng))]
         rounds += [Round(columns, draw_seed(rng), target_seed=draw_seed(rng)) for _ in range(self.n_permutations)]
@@ -62,7 +63,16 @@ class PermutationMethod(PermutationOptions, TestingMethod):
             null_name="shuffled targets",
             n_iter=len(rounds),
             stop_reason="every shuffle was fitted",
+            notes=self._notes(workspace),
         )
+
+    def _notes(self, workspace: Workspace) -> tuple[str, ...]:
+        n_columns, correction = workspace.extent.n_columns, "bonferroni" if self.null == "max" else self.correction
+        notes = resolution_notes(workspace.table.target, n_columns, self.alpha, correction, self.null != "max")
+        if self.null == "max" and 0 < self.alpha * (self.n_permutations + 1) < 1 - 1e-9:
+            needed = math.ceil(1 / self.alpha - 1 - 1e-9)
+            notes += (f"Too few shuffles: alpha={self.alpha:g} needs n_permutations={needed:,} or more.",)
+        return notes
 
     def _own_p_values(self, observed: np.ndarray, null: np.ndarray) -> np.ndarray:
         family = nulls.best_family(null) if self.null == "auto" else self.null

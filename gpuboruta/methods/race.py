@@ -1,4 +1,4 @@
-"""Boruta's loop: columns race their shadows, round after round, until a rule has decided them."""
+"""Published Boruta's loop: columns race their shadows, round after round, until a rule has decided them."""
 
 from __future__ import annotations
 
@@ -139,9 +139,8 @@ def run_race(
         drawn = [shadows.draw(scored) for _ in range(batch_size)]
         seeds = [draw_seed(rng) for _ in drawn]
         rounds = (Round(real.join(rivals), seed) for rivals, seed in zip(drawn, seeds, strict=True))
-        for rivals, scores in zip(drawn, forest.importances(rounds), strict=True):
+        for scores in forest.importances(rounds):
             real_scores, shadow_scores = scores[: len(scored)], scores[len(scored) :]
-            shadows.remember(rivals, shadow_scores)
             race.record(rule, scored, real_scores, shadow_scores)
             on_round(race)
             race.stop_reason = _reason_to_stop(race, rule, max_rounds) or ""

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from numbers import Real
 
 import numpy as np
 
+from gpuboruta.data.target import Target
 from gpuboruta.methods.base import Method, decisions_from
 from gpuboruta.methods.options import Options
 from gpuboruta.stats.p_values import CORRECTIONS
+
+_FEW_ROWS = 1000
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -27,5 +31,36 @@ class TestingMethod(TestingOptions, Method):
         self.require_one_of("correction", CORRECTIONS)
 
     def decide(self, q_values: np.ndarray) -> np.ndarray:
-        """Below alpha, or exactly zero: with `alpha=0` that is the published threshold."""
-        return decisions_from(confirmed=(q_values < self.alpha) | (q_values == 0))
+        """At or below alpha, give or take rounding: one shuffle in a hundred is to pass at 0.01."""
+        return decisions_from(confirmed=q_values <= self.alpha * (1 + 1e-9))
+
+
+def least_p_value(target: Target) -> float:
+    """The chance that a column of noise orders the rows as well as any column could."""
+    if target.n_rows > _FEW_ROWS and target.n_classes != 2:
+        return 0.0
+    sizes = np.bincount(target.values) if target.n_classes else np.unique(target.values, return_counts=True)[1]
+    log_orders = math.lgamma(target.n_rows + 1) - sum(math.lgamma(size + 1) for size in sizes.tolist())
+    # Classes may lie along a column in any order, and a number may rise or fall.
+    log_perfect = math.lgamma(np.count_nonzero(sizes) + 1) if target.n_classes else math.log(2)
+    return math.exp(min(log_perfect - log_orders, 0))
+
+
+def resolution_notes(
+    target: Target, n_columns: int, alpha: float, correction: str, offers_fdr: bool = True
+) -> tuple[str, ...]:
+    """Say so if the rows are too few for even a perfect column to pass."""
+    least = least_p_value(target)
+    if correction == "none" or not alpha or least * n_columns <= alpha:
+        return ()
+    n_needed = math.ceil(least * n_columns / alpha)
+    remedies = "more rows"
+    if least <= alpha:
+        remedies += f", or a list of at most {int(alpha / least):,} columns chosen without looking at the target"
+    if offers_fdr and n_needed <= n_columns:
+        remedies += f". With correction='fdr', {n_needed:,} or more such columns could pass together"
+    problem = (
+        f"Too few rows: with {target.n_rows:,} independent rows even perfect separation has a p-value of {least:.2g}, "
+        f"so no column can pass alone at alpha={alpha:g} among {n_columns:,} columns."
+    )
+    return (f"{problem} What would help: {remedies}.",)

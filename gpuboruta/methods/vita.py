@@ -8,10 +8,10 @@ from gpuboruta.errors import InputError
 from gpuboruta.forests.base import GINI, RAW_PERMUTATION
 from gpuboruta.forests.interface import Workspace
 from gpuboruta.methods.base import Findings
-from gpuboruta.methods.signed import mirrored_history, signed_importances
-from gpuboruta.methods.testing import TestingMethod
+from gpuboruta.methods.signed import mirrored_history, shadow_p_values, signed_importances
+from gpuboruta.methods.testing import TestingMethod, least_p_value, resolution_notes
 from gpuboruta.runtime.progress import Show
-from gpuboruta.stats.mirrored import extend_tail, mirrored_null
+from gpuboruta.stats.mirrored import mirrored_null
 from gpuboruta.stats.p_values import adjust_p_values, share_at_least
 
 MIN_NEGATIVE = 20
@@ -22,7 +22,8 @@ class VitaMethod(TestingMethod):
     preferred_importances = (RAW_PERMUTATION, GINI)
 
     def select(self, workspace: Workspace, rng: np.random.Generator, show: Show) -> Findings:
-        history = signed_importances(workspace.open_forest(), (0, 1), rng, show)
+        forest, target = workspace.open_forest(), workspace.table.target
+        history = signed_importances(forest, (0, 1), rng, show)
         importance = history.mean(axis=0)
         if (n_negative := np.count_nonzero(importance < 0)) < MIN_NEGATIVE:
             raise InputError(
@@ -33,7 +34,8 @@ class VitaMethod(TestingMethod):
         null = mirrored_null(importance)
         p_values = share_at_least(null, importance)
         if self.correction != "none":
-            p_values = extend_tail(null, importance, p_values)
+            p_values = np.maximum(p_values, shadow_p_values(forest, importance, (0, 1), rng, show))
+            p_values = np.maximum(p_values, least_p_value(target))
         q_values = adjust_p_values(p_values, self.correction)
         return Findings(
             decisions=self.decide(q_values),
@@ -44,4 +46,5 @@ class VitaMethod(TestingMethod):
             null_name="mirrored negatives",
             n_iter=2,
             stop_reason="both forests were grown",
+            notes=resolution_notes(target, forest.n_columns, self.alpha, self.correction),
         )

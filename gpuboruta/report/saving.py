@@ -20,7 +20,7 @@ from gpuboruta.result import NAME_COLUMNS, Result
 FORMAT_VERSION = 1
 RUN_FIELDS = (
     *("method", "version", "seed", "settings", "task", "n_classes", "n_rows"),
-    *("device", "n_iter", "stop_reason", "seconds", "importance_name", "null_name"),
+    *("device", "n_iter", "stop_reason", "seconds", "importance_name", "null_name", "notes"),
 )
 TEXT_COLUMNS = ("decision", "reason", *NAME_COLUMNS)
 # What a spreadsheet would evaluate. A signed number is harmless; leading apostrophes count, so that
@@ -57,6 +57,7 @@ def load_report(path: str | os.PathLike[str]) -> pd.DataFrame:
         raise InputError(f"{str(path)!r} is not a gpuboruta report, or is damaged.") from error
     report.index = pd.Index(names, name="feature", tupleize_cols=False)
     report.attrs.update(run.items())
+    report.attrs["notes"] = tuple(report.attrs.get("notes", ()))
     return report
 
 

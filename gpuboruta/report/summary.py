@@ -71,6 +71,7 @@ def _facts(result: Result) -> list[tuple[str, str]]:
         ("Run", f"{steps} on {result.device} in {seconds} s, seed {result.seed}"),
         ("Stopped", f"because {result.stop_reason}"),
         *_point_to_subset(result),
+        *(("Note", note) for note in result.notes),
     ]
 
 

@@ -5,7 +5,7 @@ from gpuboruta.selectors.base import Selector
 
 
 class Boruta(BorutaOptions, Selector):
-    """Select every column that relates to the target, by racing the columns against shuffled copies.
+    """Select every column that relates to the target, at a stated error rate, by comparison with shuffled copies.
 
     Parameters
     ----------
@@ -18,10 +18,14 @@ class Boruta(BorutaOptions, Selector):
         held-out rows.
     shadows : {"champion", "classic"}, default="champion"
         "classic" is the published algorithm, which confirms noise on wide tables.
-    alpha : float, default=0.01
-        Level of the binomial test of a column's hits, before Bonferroni correction.
+    alpha : float, optional
+        The chance of confirming any irrelevant column, by default 0.05. With classic shadows it is the level of
+        the published test of a column's hits, by default 0.01.
+    correction : {"bonferroni", "fdr"}, default="bonferroni"
+        "fdr" makes `alpha` the false share of the confirmed columns. Under "bonferroni", a column that passes
+        only by that rate is tentative.
     max_iter : int, default=100
-        Most rounds.
+        Most rounds. Champion shadows need 10 with the default score, and 24 with the others.
     rough_fix : bool, default=False
         Settle tentative columns by comparing their median importance with the best shadow's.
     n_estimators, max_depth : int, optional

@@ -26,6 +26,12 @@ def share_at_least(null: np.ndarray, values: np.ndarray) -> np.ndarray:
     return 1 - np.searchsorted(null, values) / len(null)
 
 
+def any_of(p_values: np.ndarray, n_tries: float) -> np.ndarray:
+    """The chance of so small a p-value in this many independent tries (Sidak)."""
+    with np.errstate(divide="ignore"):
+        return -np.expm1(n_tries * np.log1p(-p_values))
+
+
 def benjamini_hochberg(p_values: np.ndarray) -> np.ndarray:
     """The lowest false discovery rate at which each column would be selected."""
     largest_first = np.argsort(p_values)[::-1]

@@ -12,10 +12,8 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.pipeline import make_pipeline
 
 from gpuboruta import Boruta, BorutaPy
-from gpuboruta.methods.boruta import BonferroniRule
-from gpuboruta.methods.race import Race
 from gpuboruta.stats.p_values import binomial_tails
-from gpuboruta.stats.shadows import ChampionShadows, Columns, build_matrix
+from gpuboruta.stats.shadows import Columns, build_matrix
 
 N_ROWS = 40
 
@@ -89,18 +87,6 @@ def test_binomial_tails():
         np.testing.assert_allclose(binomial_tails(n), stats.binom.sf(np.arange(n + 1) - 1, n, 0.5), atol=1e-300)
 
 
-def test_narrow_rounds_face_the_best_shadows_of_two_whole_rounds():
-    rng, everything = np.random.default_rng(0), np.arange(50)
-    shadows, scored = ChampionShadows(99, rng, 50), []
-    for _ in range(3):
-        drawn, scores = shadows.draw(everything), rng.normal(size=50)
-        shadows.remember(drawn, scores)
-        scored.append(list(zip(scores, *drawn, strict=True)))
-    for turn, n_left in enumerate((9, 9, 7, 2)):
-        best = sorted(scored[turn % 3] + scored[(turn + 1) % 3], reverse=True)[: max(n_left, 5)]
-        assert list(zip(*shadows.draw(everything[:n_left]), strict=True)) == [entry[1:] for entry in best]
-
-
 def test_written_shadows_are_different_shuffles_of_their_source():
     values = np.arange(200.0).reshape(2, 100)
     columns = Columns(np.array([1, 1, 1, 0]), np.array([0, 1, 99, 1]))
@@ -161,16 +147,3 @@ def test_borutapy_refuses_what_the_original_refuses():
             BorutaPy(**options).fit(X, y)
     with pytest.raises(ValueError, match="not fitted"):
         BorutaPy().transform(X)
-
-
-def test_a_race_stops_early_exactly_when_no_decision_is_in_reach():
-    race = Race(1)
-    race.history = [None] * 80
-    for max_rounds in (90, 100, 130, 200):
-        tails = stats.binom.sf(np.arange(81) + max_rounds - 81, max_rounds, 0.5)
-        for hits in range(40, 81):
-            race.hits[0] = hits
-            assert (BonferroniRule(0.01, 50, max_rounds, False).reason_to_stop(race) is None) == (
-                tails[hits] * 50 < 0.01
-            )
-    assert BonferroniRule(0.01, 50, 10**12, False).reason_to_stop(race) is None

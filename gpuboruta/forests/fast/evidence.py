@@ -15,37 +15,36 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuboruta.data.outputs import OutputLayout
+from gpuboruta.forests.base import TREES_SHARE
 from gpuboruta.forests.fast.kernels import load_kernels
 from gpuboruta.forests.fast.layout import GAIN_UNIT, MEAN, N_CUTS, SCALE, THIRD, Tally
 from gpuboruta.forests.fast.packed import PackedTable, TargetView
 from gpuboruta.runtime.device import Array, device_of, to_host
 from gpuboruta.stats.shadows import Columns
 
-TREES_SHARE = 0.2
 _STEPS = 1024
 """Devices differ in the last bit of a logarithm. Rounding to this many steps a unit makes their scores the same."""
 
 
-def marginal_evidence(packed: PackedTable, columns: Columns, view: TargetView) -> Array:
-    """Shape (2, k): each column's evidence on its own, in the rows COMBINED and TREND."""
-    return _run_tests(tally_columns(packed, columns, view))
+def marginal_evidence(packed: PackedTable, columns: Columns, view: TargetView, exact_trend: bool = False) -> Array:
+    """Shape (3, k): each column's tests on its own, in the rows COMBINED, TREND and SLOPE."""
+    return _run_tests(tally_columns(packed, columns, view)._replace(exact_trend=exact_trend))
 
 
 def tally_columns(packed: PackedTable, columns: Columns, view: TargetView) -> Tally:
-    """Count columns against the target and, if the view adjusts for some, against what they leave of it."""
+    """Count columns against the view's version of the target."""
     device, layout = packed.device, packed.target.layout
     sources, shifts = device.put(columns.sources), device.put(columns.shifts)
     planes, places, moments = packed.outputs(view)
     sums = device.xp.zeros((moments.shape[1], N_CUTS, len(sources)), np.int64)
     packed.kernels.sum_above(packed.cuts, sources, shifts, planes, places, sums)
     profile = packed.sizes, packed.unordered, packed.missing
-    return Tally(sums, sources, *profile, moments, layout.n_outputs, layout.exclusive)
+    return Tally(sums, sources, *profile, moments, exact_trend=False, exclusive=layout.exclusive)
 
 
 def _run_tests(tally: Tally) -> Array:
     device = device_of(tally.sums)
-    evidence = device.xp.empty((2, len(tally.sources)))
+    evidence = device.xp.empty((3, len(tally.sources)))
     load_kernels(device).marginal_tests(tally, evidence)
     return evidence
 
@@ -69,23 +68,31 @@ def tally_shard(packed: PackedTable, columns: Columns, view: TargetView) -> Shar
     return ShardTally(excess * moments[SCALE, :, None, None], sizes, unordered, missing, moments[THIRD])
 
 
-def pooled_evidence(shards: list[ShardTally], layout: OutputLayout) -> np.ndarray:
+def pooled_evidence(shards: list[ShardTally], exclusive: bool, exact_trend: bool) -> np.ndarray:
     """What `marginal_evidence` gives, for the rows of all shards together."""
     total = ShardTally(*(np.sum(parts, axis=0, dtype=parts[0].dtype) for parts in zip(*shards, strict=True)))
     moments = np.empty((3, len(total.third)))
     moments[MEAN], moments[SCALE], moments[THIRD] = 0.0, 1.0, total.third
     sources = np.arange(len(total.missing), dtype=np.int32)
     profile = total.sizes, total.unordered, total.missing
-    return _run_tests(Tally(total.sums, sources, *profile, moments, layout.n_outputs, layout.exclusive))
+    return _run_tests(Tally(total.sums, sources, *profile, moments, exact_trend, exclusive))
 
 
-def with_trees(marginal: Array, best_split: Array, n_tries: float) -> Array:
-    """Add the best split that a column offered in any pair of nodes, discounted by the number of its tries.
+def tree_evidence(best_split: Array, n_tries: float) -> Array:
+    """From the best split that a column offered in any pair of nodes, discounted by the number of its tries.
 
     `best_split` is a chi-square in gain units. Two nodes make two degrees of freedom, for which -log p is half
-    the chi-square.
+    the chi-square. The difference between them has one, for which that is a little cautious.
     """
+    return best_split * (0.5 / GAIN_UNIT) + -math.log(max(n_tries, 1))
+
+
+def with_trees(marginal: Array, in_trees: Array) -> Array:
     xp = device_of(marginal).xp
-    in_trees = best_split * (0.5 / GAIN_UNIT) + math.log(TREES_SHARE / max(n_tries, 1))
-    evidence = xp.logaddexp(marginal + math.log(1 - TREES_SHARE), in_trees)
+    return rounded(xp.logaddexp(marginal + math.log(1 - TREES_SHARE), in_trees + math.log(TREES_SHARE)))
+
+
+def rounded(evidence: Array) -> Array:
+    """As float32 that is the same on every device."""
+    xp = device_of(evidence).xp
     return (xp.rint(evidence * float(_STEPS)) * (1 / _STEPS)).astype(np.float32)

@@ -25,6 +25,7 @@ class TreeParams(NamedTuple):
     min_node: int
     block: int
     """Words of rows per tree."""
+    interactions_only: bool = False
 
 
 class Grove(NamedTuple):
@@ -73,7 +74,7 @@ def grow_grove(
     exploring = params.importance == EVIDENCE
     cut_draws = put(bits.NEAR_MEDIAN if exploring else bits.BY_RANK)
     n_candidates = put(np.array(params.n_candidates, np.int32))
-    rules = SplitRules(cut_draws, packed.unordered, n_candidates, params.min_node, exploring)
+    rules = SplitRules(cut_draws, packed.unordered, n_candidates, params.min_node, exploring, params.interactions_only)
     n_nodes = 2 << len(params.n_candidates)
     trees = xp.full((len(seeds), span.stop - span.start, n_nodes, N_FIELDS), -1, np.int32)
     best_splits = xp.zeros(columns.sources.shape, np.int64)

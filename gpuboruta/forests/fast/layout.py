@@ -19,8 +19,11 @@ GAIN_UNIT = 4096
 
 MEAN, SCALE, THIRD = range(3)
 """The rows of `Tally.moments`, as `Outputs` defines them."""
-COMBINED, TREND = range(2)
-"""The rows of the evidence that `marginal_tests` gives: from all tests, and from the trend alone."""
+COMBINED, TREND, SLOPE = range(3)
+"""The rows that `marginal_tests` gives: evidence from all tests, from the trend alone, and the signed Z-score of
+the first output's trend."""
+SMOOTH_GAPS = 8
+"""From this many gaps between filled bins, a column's bin numbers are close enough to normal for an exact test."""
 TREND_SHARE, BEST_CUT_SHARE, ALL_BINS_SHARE = 0.4, 0.1, 0.1
 """Shares of the tests on one column's bins. They total less than the one test that a yes/no column gets,
 since more bins give chance more ways to stand out."""
@@ -66,6 +69,9 @@ class SplitRules(NamedTuple):
     exploring: bool
     """Exploring trees see every row, score by chi-square, and let half their nodes split on the first candidate
     whatever its score. The others see a bag of rows and split on the best Gini gain."""
+    interactions_only: bool
+    """Credit a candidate with how its effect differs between two siblings, in place of its scores' sum. A column
+    that merely sharpens a correlated strong one has the same effect in both."""
 
 
 class Tally(NamedTuple):
@@ -82,7 +88,7 @@ class Tally(NamedTuple):
     """bool (n_sources,): whether it is a category, and whether its last bin is that of missing values."""
     moments: Array
     """float64 (3, n_outputs)."""
-    n_own: int
-    """How many of the outputs are the target's own. The residual follows them, if there is one."""
+    exact_trend: bool
+    """Whether to give a smooth column's trend its small-sample p-value, in place of the cautious large-sample one."""
     exclusive: bool
     """Whether the outputs are classes."""

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuboruta.data.outputs import EncodedTarget, pack_planes
+from gpuboruta.data.outputs import EncodedTarget, as_outputs, pack_planes
 from gpuboruta.data.target import Target
 from gpuboruta.forests.fast import bits
 from gpuboruta.forests.fast.kernels import load_kernels
 from gpuboruta.forests.fast.layout import N_CUTS
-from gpuboruta.forests.fast.residual import residual_outputs
+from gpuboruta.forests.fast.residual import SplitTarget, split_target
 from gpuboruta.runtime.device import Array, Device, to_host
 from gpuboruta.runtime.memo import Memo
 
@@ -25,7 +25,9 @@ class TargetView(NamedTuple):
     """Of its shuffle, if it is shuffled."""
     held_half: int | None = None
     adjusted_for: tuple[int, ...] = ()
-    """The columns whose trends are taken out of it, to give a residual."""
+    """The columns whose trends are taken out of it. The job then sees the residual."""
+    fitted: bool = False
+    """See what was taken out, in place of what is left."""
 
 
 class OutputPlanes(NamedTuple):
@@ -82,16 +84,20 @@ class PackedTable:
         return self._memo.get("questions", target_seed, lambda: self.device.put(self.encoded(target_seed).questions))
 
     def outputs(self, view: TargetView) -> OutputPlanes:
-        """The target's outputs, then its residual if the view adjusts for some columns."""
-        return self._memo.get("outputs", view, lambda: self._make_outputs(view))
+        """The target's outputs, or one part of it if the view adjusts for some columns."""
+        return self._memo.get(f"outputs {bool(view.adjusted_for)}", view, lambda: self._make_outputs(view))
+
+    def _split_target(self, view: TargetView) -> SplitTarget:
+        score, columns = self.encoded(view.target_seed).score, list(view.adjusted_for)
+        assert score is not None
+        cuts = np.stack([to_host(self.cuts[column]) for column in columns])
+        return split_target(cuts, to_host(self.missing)[columns], score)
 
     def _make_outputs(self, view: TargetView) -> OutputPlanes:
-        encoded, columns = self.encoded(view.target_seed), list(view.adjusted_for)
-        outputs = encoded.outputs
-        if columns:
-            assert encoded.score is not None
-            cuts = np.stack([to_host(self.cuts[column]) for column in columns])
-            outputs = outputs.join(residual_outputs(cuts, to_host(self.missing)[columns], encoded.score))
+        outputs = self.encoded(view.target_seed).outputs
+        if view.adjusted_for:
+            split = self._memo.get("split", (view.target_seed, view.adjusted_for), lambda: self._split_target(view))
+            outputs = as_outputs((split.fitted if view.fitted else split.residual)[None, :])
         moments = np.stack([outputs.mean, outputs.scale, outputs.third])
         return OutputPlanes(*map(self.device.put, (outputs.planes, outputs.places, moments)))
 

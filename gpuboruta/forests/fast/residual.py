@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import functools
 import threading
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from gpuboruta.data.outputs import Outputs, Score, as_outputs
+from gpuboruta.data.outputs import Score
 from gpuboruta.forests.fast import bits
 from gpuboruta.forests.fast.layout import N_CUTS
 from gpuboruta.runtime.pool import spans
@@ -18,13 +19,20 @@ _BLAS_TURN = threading.Lock()
 """The limit on BLAS threads is the whole process's. Fits that overlapped would restore each other's limit."""
 
 
-def residual_outputs(cuts: np.ndarray, missing: np.ndarray, score: Score) -> Outputs:
+class SplitTarget(NamedTuple):
+    """The target's score as the sum of two parts, each a number a row."""
+
+    fitted: np.ndarray
+    residual: np.ndarray
+
+
+def split_target(cuts: np.ndarray, missing: np.ndarray, score: Score) -> SplitTarget:
     """`cuts` and `missing` are those of the columns to fit.
 
     Each stretch of rows gets a fit of its own, which bounds the memory and needs one pass.
     """
     n_rows = len(score.bins)
-    whole_scores = np.rint(score.by_bin * 64.0)
+    whole_scores = np.rint(score.by_bin * 64.0).take(score.bins)
     residual = np.empty(n_rows)
     with _BLAS_TURN, _blas().limit(limits=1, user_api="blas"):  # BLAS would start threads past `n_jobs`.
         for words in spans(bits.count_words(n_rows), _FIT_WORDS):
@@ -32,8 +40,8 @@ def residual_outputs(cuts: np.ndarray, missing: np.ndarray, score: Score) -> Out
             bins = bits.read_bins(cuts[:, :, words])[:, : rows.stop - rows.start]
             for column in np.flatnonzero(missing):
                 bins[column, bins[column] == N_CUTS] = N_CUTS // 2
-            residual[rows] = _least_squares_residual(bins, whole_scores.take(score.bins[rows]))
-    return as_outputs(residual[None, :])
+            residual[rows] = _least_squares_residual(bins, whole_scores[rows])
+    return SplitTarget(whole_scores - residual, residual)
 
 
 def _least_squares_residual(bins: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ from gpuboruta.runtime.device import Device, to_host
 from gpuboruta.runtime.pool import Threads
 from gpuboruta.stats.shadows import Columns
 
-CHECKSUM = 395234045
+CHECKSUM = 2480607709
 """What the CPU gives. A test keeps it so."""
 
 
@@ -31,10 +31,11 @@ def checksum(device: Device) -> int:
     one_round, seeds, view = Columns(columns.sources[None], columns.shifts[None]), np.ones(1, np.int64), TargetView()
     with device.active():
         packed = pack_table(table, device, Threads(1), 0)
-        evidence = to_host(marginal_evidence(packed, columns, view))
+        evidence = to_host(marginal_evidence(packed, columns, view, exact_trend=True))
         results = [to_host(packed.cuts), np.rint(evidence * 1000).astype(np.int64)]
         for importance in (EVIDENCE, Z_SCORE):
             params = TreeParams(importance, n_trees=6, n_candidates=(2, 9, 4, 4), min_node=8, block=5)
+            params = params._replace(interactions_only=importance == EVIDENCE)
             grove = grow_grove(packed, one_round, seeds, slice(0, 6), params, view)
             results += map(to_host, (grove.trees, grove.best_splits, node_losses(packed, grove, view)))
     return zlib.crc32(b"".join(result.tobytes() for result in results))

@@ -49,14 +49,16 @@ def marginal_tests(tally: Tally, evidence: Array) -> None:
     n_columns = len(tally.sources)
     counts = tally.sums, len(tally.sums), tally.sources, n_columns
     profile = tally.sizes, tally.sizes.shape[1], tally.unordered, tally.missing
-    _launch_items("marginal_tests", n_columns, *counts, *profile, tally.moments, tally.n_own, tally.exclusive, evidence)
+    outputs = tally.moments, tally.exact_trend, tally.exclusive
+    _launch_items("marginal_tests", n_columns, *counts, *profile, *outputs, evidence)
 
 
 def grow_trees(batch: Batch, rules: SplitRules, trees: Array, best: Array) -> None:
     depth = len(rules.n_candidates)
     n_blocks = _blocks_with_scratch(trees.shape[0] * trees.shape[1], 16 * depth * batch.block)
     scratch = device_of(trees).xp.empty((n_blocks, depth, 2, batch.block), np.uint64)
-    splitting = rules.cut_draws, rules.unordered, rules.n_candidates, depth, rules.min_node, rules.exploring
+    scoring = rules.exploring, rules.interactions_only
+    splitting = rules.cut_draws, rules.unordered, rules.n_candidates, depth, rules.min_node, *scoring
     lanes = _count_lanes(batch.block)
     PROGRAM.launch("grow_trees", n_blocks, THREADS, *_batch_arguments(batch, trees), *splitting, lanes, scratch, best)
 

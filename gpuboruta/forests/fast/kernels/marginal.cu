@@ -47,6 +47,10 @@ __device__ inline double chi2_neg_log_sf(double chi_square, double freedom) {
     return 0.5 * (freedom * (rise - log(1.0 + rise)) + log(1.0 + factor));
 }
 
+__device__ inline double small_sample(double chi_square, double n_rows) {
+    return -(n_rows - 2.5) * log(1.0 - min(chi_square / (n_rows - 1.0), 0.999));
+}
+
 __device__ inline double chi_square(double excess, double variance, double lean, double n_rows) {
     double damping = max(excess * lean, TINY);
     return excess * excess / (variance * (n_rows * n_rows / (n_rows - 1.0)) + damping);
@@ -97,7 +101,8 @@ struct Profile {
 struct Statistics {
     double best_group = 0.0, best_trend = 0.0, all_bins = 0.0, all_trends = 0.0;
 
-    __device__ void add_output(const Profile& column, const double* excess, double skew) {
+    // Returns the signed Z-score of the output's trend.
+    __device__ double add_output(const Profile& column, const double* excess, double skew) {
         double slope = column.missing ? -(N_CUTS - column.mean_bin) * excess[N_CUTS] : 0.0;
 #pragma unroll 1
         for (int b = 0; b < N_BINS; b++) {
@@ -111,6 +116,7 @@ struct Statistics {
         double trend = chi_square(slope, column.variance, column.lean * skew, column.n_rows);
         best_trend = max(best_trend, trend);
         all_trends += trend;
+        return slope < 0.0 ? -sqrt(trend) : sqrt(trend);
     }
 
     __device__ double combine(const Profile& column, double n_outputs, int exclusive, double& trend) const {
@@ -127,7 +133,7 @@ struct Statistics {
 // A thread per column.
 extern "C" __global__ void marginal_tests(const i64* sums, int n_outputs, const int* sources, int n_columns,
                                           const int* sizes, int n_sources, const bool* unordered, const bool* missing,
-                                          const double* moments, int n_own, int exclusive, double* evidence) {
+                                          const double* moments, int exact_trend, int exclusive, double* evidence) {
     FOR_EACH_ITEM(index, n_columns) {
         int source = sources[index];
         Profile column;
@@ -137,23 +143,23 @@ extern "C" __global__ void marginal_tests(const i64* sums, int n_outputs, const 
         for (int b = 0; b < N_BINS; b++) column.shares[b] /= column.n_rows;
         column.find_bin_moments();
 
-        for (int first = 0; first < n_outputs; first += n_own) {
-            int stop = min(first + n_own, n_outputs);
-            Statistics statistics;
-            for (int output = first; output < stop; output++) {
-                double mean = moments[MEAN * n_outputs + output], scale = moments[SCALE * n_outputs + output];
-                double excess[N_BINS + 1] = {};
-                for (int cut = 0; cut < N_CUTS; cut++) {
-                    i64 sum = sums[((i64)output * N_CUTS + cut) * n_columns + index];
-                    excess[cut + 1] = (sum - sizes[(cut + 1LL) * n_sources + source] * mean) * scale;
-                }
-                nest(excess, column.unordered);
-                statistics.add_output(column, excess, moments[THIRD * n_outputs + output] / 3.0 / column.n_rows);
+        Statistics statistics;
+        for (int output = 0; output < n_outputs; output++) {
+            double mean = moments[MEAN * n_outputs + output], scale = moments[SCALE * n_outputs + output];
+            double excess[N_BINS + 1] = {};
+            for (int cut = 0; cut < N_CUTS; cut++) {
+                i64 sum = sums[((i64)output * N_CUTS + cut) * n_columns + index];
+                excess[cut + 1] = (sum - sizes[(cut + 1LL) * n_sources + source] * mean) * scale;
             }
-            double trend, combined = statistics.combine(column, stop - first, exclusive, trend);
-            double* result = evidence + (i64)COMBINED * n_columns + index;
-            *result = first ? mix(0.5, *result, 0.5, combined) : combined;
-            if (first == 0) evidence[(i64)TREND * n_columns + index] = column.unordered ? 0.0 : trend;
+            nest(excess, column.unordered);
+            double skew = moments[THIRD * n_outputs + output] / 3.0 / column.n_rows;
+            double z_score = statistics.add_output(column, excess, skew);
+            if (output == 0) evidence[(i64)SLOPE * n_columns + index] = column.unordered ? 0.0 : z_score;
         }
+        if (exact_trend && column.n_gaps >= SMOOTH_GAPS)
+            statistics.best_trend = small_sample(statistics.best_trend, column.n_rows);
+        double trend;
+        evidence[(i64)COMBINED * n_columns + index] = statistics.combine(column, n_outputs, exclusive, trend);
+        evidence[(i64)TREND * n_columns + index] = column.unordered ? 0.0 : trend;
     }
 }

@@ -19,6 +19,8 @@ from gpuboruta.forests.fast.layout import (
     N_BINS,
     N_CUTS,
     SCALE,
+    SLOPE,
+    SMOOTH_GAPS,
     THIRD,
     TINY,
     TREND,
@@ -71,14 +73,14 @@ def _sum_stretches(
 
 
 def marginal_tests(tally: Tally, evidence: np.ndarray) -> None:
-    """Fill `evidence[COMBINED, column]` and `evidence[TREND, column]`."""
+    """Fill the rows COMBINED, TREND and SLOPE of `evidence`."""
     _test_columns(tally, np.empty((4, N_BINS + 1)), evidence)
 
 
 @kernel
 def _test_columns(tally: Tally, scratch: np.ndarray, evidence: np.ndarray) -> None:
     """`shares[b]` is the share of the rows in bin b or above, so `shares[0]` is 1 and `shares[N_BINS]` is 0."""
-    shares, n_outputs = scratch[0], len(tally.sums)
+    shares = scratch[0]
     for column in range(len(tally.sources)):
         source = tally.sources[column]
         for b in range(N_BINS):
@@ -87,14 +89,8 @@ def _test_columns(tally: Tally, scratch: np.ndarray, evidence: np.ndarray) -> No
         n_rows = shares[0]
         for b in range(N_BINS):
             shares[b] /= n_rows
-
-        # The target's own outputs first, then the residual's if there are any, with an equal share.
-        for first in range(0, n_outputs, tally.n_own):
-            combined, trend = _test_outputs(tally, column, first, min(first + tally.n_own, n_outputs), scratch)
-            if first == 0:
-                evidence[COMBINED, column], evidence[TREND, column] = combined, trend
-            else:
-                evidence[COMBINED, column] = _mix(0.5, evidence[COMBINED, column], 0.5, combined)
+        combined, trend, z_score = _test_outputs(tally, column, scratch)
+        evidence[COMBINED, column], evidence[TREND, column], evidence[SLOPE, column] = combined, trend, z_score
 
 
 @inlined
@@ -113,14 +109,15 @@ def _nest(sums: np.ndarray, unordered: bool, by_level: np.ndarray) -> None:
 
 
 @inlined
-def _test_outputs(tally: Tally, column: int, first: int, stop: int, scratch: np.ndarray) -> tuple[float, float]:
-    """The combined evidence of one column against these outputs, and that of its trend alone."""
+def _test_outputs(tally: Tally, column: int, scratch: np.ndarray) -> tuple[float, float, float]:
+    """One column's combined evidence, that of its trend alone, and its first trend's Z-score."""
     shares, excess, by_cut, by_bin = scratch[0], scratch[1], scratch[2], scratch[3]
     source = tally.sources[column]
     unordered, missing, n_rows = tally.unordered[source], tally.missing[source], float(tally.sizes[0, source])
     mean_bin, variance, lean, n_gaps = _bin_moments(shares, missing)
-    best_group = best_trend = all_bins = all_trends = 0.0
-    for output in range(first, stop):
+    best_group = best_trend = all_bins = all_trends = z_score = 0.0
+    n_outputs = len(tally.sums)
+    for output in range(n_outputs):
         mean, scale = tally.moments[MEAN, output], tally.moments[SCALE, output]
         skew = tally.moments[THIRD, output] / 3.0 / n_rows
         excess[0] = 0.0
@@ -138,9 +135,12 @@ def _test_outputs(tally: Tally, column: int, first: int, stop: int, scratch: np.
         trend = _chi_square(slope, variance, lean * skew, n_rows)
         best_trend = max(best_trend, trend)
         all_trends += trend
+        if output == 0:
+            z_score = math.copysign(math.sqrt(trend), slope)
+    if tally.exact_trend and n_gaps >= SMOOTH_GAPS:
+        best_trend = _small_sample(best_trend, n_rows)
 
     # Each class's indicator repeats part of the others'; K classes hold K - 1 degrees of freedom.
-    n_outputs = stop - first
     freedom = n_outputs - tally.exclusive
     all_bins = _chi2_neg_log_sf(all_bins * (freedom / n_outputs), freedom * n_gaps)
     best_group = _chi2_1_neg_log_sf(best_group) - math.log(n_gaps * n_outputs)
@@ -152,7 +152,7 @@ def _test_outputs(tally: Tally, column: int, first: int, stop: int, scratch: np.
     else:
         shape = _mix(BEST_CUT_SHARE, best_group, ALL_BINS_SHARE, all_bins)
         combined = _mix(TREND_SHARE, all_bins if unordered else trend, 1.0, shape)
-    return combined, 0.0 if unordered else trend
+    return combined, 0.0 if unordered else trend, 0.0 if unordered else z_score
 
 
 @inlined
@@ -191,6 +191,12 @@ def _chi_square(excess: float, variance: float, lean: float, n_rows: float) -> f
     """
     damping = max(excess * lean, TINY)
     return excess * excess / (variance * (n_rows * n_rows / (n_rows - 1.0)) + damping)
+
+
+@inlined
+def _small_sample(chi_square: float, n_rows: float) -> float:
+    """The chi-square that has the p-value which Student's test gives this correlation."""
+    return -(n_rows - 2.5) * math.log(1.0 - min(chi_square / (n_rows - 1.0), 0.999))
 
 
 @inlined

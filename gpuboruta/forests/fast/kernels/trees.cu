@@ -49,7 +49,7 @@ struct Tree {
 struct SplitRules {
     const int* cut_draws;
     const bool* unordered;
-    int min_node, exploring;
+    int min_node, exploring, interactions_only;
 };
 
 // Shared memory. Each thread draws and scores one candidate of a lot, and all count them together.
@@ -78,6 +78,20 @@ __device__ inline u64 split_score(double size, double positives, double above, d
     double lean = exploring ? (size - 2.0 * positives) / (3.0 * size) : 0.0;
     double damping = excess * lean * (size - 2.0 * above);
     return (u64)(excess * excess / (sides * spread + (damping > 0.0 ? damping : 0.0)) * GAIN_UNIT) + 1;
+}
+
+__device__ inline u64 interaction_score(const Tree& tree, int parent, const Lot& lot, int c, const u64* scores) {
+    if (scores[0] == 0 || scores[1] == 0) return 0;
+    double z[2], variance[2];
+#pragma unroll
+    for (int side = 0; side < 2; side++) {
+        const int* node = tree[2 * parent + side];
+        double size = node[SIZE], positives = node[POSITIVES], above = lot.above[side][c];
+        variance[side] = above * (size - above) * (positives * (size - positives)) / (size * size * size);
+        z[side] = sqrt((double)scores[side]) * (lot.hits[side][c] * size > above * positives ? 1.0 : -1.0);
+    }
+    double contrast = z[0] * sqrt(variance[1]) - z[1] * sqrt(variance[0]);
+    return (u64)(contrast * contrast / (variance[0] + variance[1]));
 }
 
 __device__ inline void fill_root(const Tree& tree, int exploring, u64* members, Lot& lot) {
@@ -148,7 +162,7 @@ __device__ inline void split_pair(const Tree& tree, int parent, const SplitRules
         count_candidates(tree, members, count, lanes, lot);
         __syncthreads();
         if (me >= count) continue;
-        u64 total = 0;
+        u64 scores[2] = {};
 #pragma unroll
         for (int side = 0; side < 2; side++) {
             const int* node = tree[2 * parent + side];
@@ -158,9 +172,14 @@ __device__ inline void split_pair(const Tree& tree, int parent, const SplitRules
             bool greedy = !rules.exploring || (pair_key >> side & 1) == 0;
             u64 bid = (greedy ? score : 1) << 25 | ((1 << 25) - 1 - first - me);
             if (score && bid > offers[side].bid) offers[side] = {bid, column, cut, above, hits};
-            total += score;
+            scores[side] = score;
         }
-        if (total) atomicMax(best + column, total);
+        u64 credit = scores[0] + scores[1];
+        if (rules.interactions_only && credit > best[column]) {  // A stale read of `best` only costs this work.
+            u64 interaction = interaction_score(tree, parent, lot, me, scores);
+            credit = interaction < credit ? interaction : credit;
+        }
+        if (credit) atomicMax(best + column, credit);
     }
 #pragma unroll
     for (int side = 0; side < 2; side++)
@@ -174,10 +193,10 @@ __device__ inline void split_pair(const Tree& tree, int parent, const SplitRules
 
 // `scratch`, of shape (blocks, depth, 2, block), holds the rows of the pairs of nodes on each tree's current path.
 extern "C" __global__ void grow_trees(BATCH_PARAMETERS, const int* cut_draws, const bool* unordered,
-                                      const int* n_candidates, int depth, int min_node, int exploring, int lanes,
-                                      u64* scratch, u64* best) {
+                                      const int* n_candidates, int depth, int min_node, int exploring,
+                                      int interactions_only, int lanes, u64* scratch, u64* best) {
     __shared__ Lot lot;
-    SplitRules rules = {cut_draws, unordered, min_node, exploring};
+    SplitRules rules = {cut_draws, unordered, min_node, exploring, interactions_only};
     for (i64 index = blockIdx.x; index < (i64)n_rounds * n_trees; index += gridDim.x) {
         Tree tree(index, BATCH_ARGUMENTS);
         int parent = 0, level = 0;

@@ -8,6 +8,7 @@ Random numbers are hashes of the round's seed, the tree and the node, so no orde
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -50,7 +51,7 @@ class _Workspace(NamedTuple):
 def grow_trees(batch: Batch, rules: SplitRules, trees: np.ndarray, best: np.ndarray) -> None:
     """Grow `trees[round, tree]`, which come filled with -1, and raise `best[round, column]`.
 
-    `best` is the highest score that the column reached as a candidate, summed over a pair of nodes.
+    `best` is the highest score that the column reached as a candidate, for a pair of nodes.
     """
     depth, most = len(rules.n_candidates), rules.n_candidates.max()
     members = np.empty((depth + 1, 2, batch.block), np.uint64)
@@ -87,7 +88,10 @@ def _grow_tree(
                 _split_node(tree, 2 * parent + side, rules, greedy, count, work)
             for c in range(count):
                 column = uint64(work.columns[c])
-                best[column] = max(best[column], np.int64(work.scores[0, c] + work.scores[1, c]))
+                credit = np.int64(work.scores[0, c] + work.scores[1, c])
+                if rules.interactions_only and credit > best[column]:
+                    credit = min(credit, _interaction_score(tree, parent, work, c))
+                best[column] = max(best[column], credit)
         parent, level = _next_parent(tree, parent, level, len(rules.n_candidates))
         if parent == 0:
             return
@@ -208,6 +212,25 @@ def _split_score(size: float, positives: float, above: float, hits: float, explo
     damping = excess * lean * (size - 2.0 * above)
     score = np.floor(excess * excess / (sides * spread + (damping if damping > 0.0 else 0.0)) * GAIN_UNIT) + 1.0
     return score if sides > 0.0 else 0.0
+
+
+@inlined
+def _interaction_score(tree: np.ndarray, parent: int, work: _Workspace, c: int) -> np.int64:
+    """The chi-square, in gain units, for a candidate's odds ratio being the same in both children of `parent`."""
+    if work.scores[0, c] == 0.0 or work.scores[1, c] == 0.0:
+        return np.int64(0)
+    left_z, left_variance = _signed_effect(tree[2 * parent], work.above[0, c], work.hits[0, c], work.scores[0, c])
+    right_z, right_variance = _signed_effect(tree[2 * parent + 1], work.above[1, c], work.hits[1, c], work.scores[1, c])
+    contrast = left_z * math.sqrt(right_variance) - right_z * math.sqrt(left_variance)
+    return np.int64(contrast * contrast / (left_variance + right_variance))
+
+
+@inlined
+def _signed_effect(node: np.ndarray, n_above: int, hits: int, score: float) -> tuple[float, float]:
+    """The root of a split's score, with its sign, and the variance of its hits by chance."""
+    size, positives, above = float(node[SIZE]), float(node[POSITIVES]), float(n_above)
+    variance = above * (size - above) * (positives * (size - positives)) / (size * size * size)
+    return (math.sqrt(score) if hits * size > above * positives else -math.sqrt(score)), variance
 
 
 @inlined
