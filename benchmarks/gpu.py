@@ -23,7 +23,7 @@ sys.path.insert(0, str(ROOT))
 import problems  # noqa: E402
 from sklearn.base import clone  # noqa: E402
 
-from gpuboruta import R2VIM, Boruta, DeviceError, PermutationTest, Vita  # noqa: E402
+from gpuboruta import R2VIM, Boruta, DeviceError, MinimalSubset, PermutationTest, Vita  # noqa: E402
 from gpuboruta.runtime.cuda_program import CudaProgram  # noqa: E402
 from gpuboruta.runtime.device import Device, open_card  # noqa: E402
 from gpuboruta.runtime.pool import count_threads  # noqa: E402
@@ -34,6 +34,8 @@ STAND_INS = {"madelon": (2000, 500), "tall": (200_000, 200), "genome": (1000, 20
 """Without the reference suite, plain numbers of the same shape are timed."""
 TASKS = [
     *((Boruta(), name) for name in STAND_INS),
+    (Boruta(all_pairs=True), "genome"),
+    *((MinimalSubset(), name) for name in ("madelon", "million")),
     (Boruta(importance="permutation", shadows="classic"), "madelon"),
     *((method(), "plain:200:20000") for method in (Vita, R2VIM, PermutationTest)),
 ]

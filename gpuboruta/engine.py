@@ -64,6 +64,7 @@ def run(method: Method, X: object, y: object, sample_weight: object = None) -> R
         version=__version__,
         loss_curve=curve._replace(features=names.take(np.array(curve.features, int)).tolist()) if curve else None,
         notes=findings.notes,
+        all_pairs=findings.partners is not None,
     )
 
 

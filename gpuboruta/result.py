@@ -80,6 +80,8 @@ class Result:
     """Only the minimal subset has one."""
     notes: tuple[str, ...] = ()
     """What was found and done about dependent rows, and what limits the result, in whole sentences."""
+    all_pairs: bool = False
+    """Whether all pairs of columns were tested on all rows."""
 
     def has(self, decision: Decision) -> np.ndarray:
         """A mask of the report's rows."""

@@ -66,6 +66,7 @@ class MethodFlags:
     max_features: Annotated[str | None, "Columns tried at a node: a count, a share, sqrt or log2.", "N"] = None
     alpha: Annotated[float | None, "Error rate: 0.05; for classic shadows, the test level 0.01.", "P"] = None
     shadows: Annotated[str | None, "boruta: champion (default) or classic.", "NAME"] = None
+    all_pairs: Annotated[bool | None, "boruta: test all pairs of columns. By default, if that is cheap."] = None
     max_iter: Annotated[int | None, "boruta: most rounds (100).", "N"] = None
     rough_fix: Annotated[bool, "boruta: settle the tentative columns."] = False
     correction: Annotated[str | None, "bonferroni (boruta's default), fdr (the others') or none.", "NAME"] = None

@@ -78,6 +78,15 @@ class Forest(Protocol):
         """A finite host vector per round, in order. The rounds are of one width and may be run ahead."""
 
 
+class PairEvidence(NamedTuple):
+    """For each column, the best pair that it is in."""
+
+    evidence: np.ndarray
+    """Minus the log of that pair's p-value, less the log of the number of pairs that it was the best of."""
+    partners: np.ndarray
+    """The other column, or -1 if no pair stood out."""
+
+
 @runtime_checkable
 class EvidenceForest(Forest, Protocol):
     """A forest whose evidence can be had in its two parts, each about minus the log of a p-value."""
@@ -90,6 +99,9 @@ class EvidenceForest(Forest, Protocol):
 
     def joint_evidence(self, rounds: Iterable[Round]) -> Iterator[np.ndarray]:
         """Like `importances`, for what each column tells together with others."""
+
+    def pair_evidence(self, at_any_cost: bool) -> PairEvidence | None:
+        """Test all pairs of columns on all rows, or give None for a table that is too large for that."""
 
 
 def default_trees(importance: str, width: int) -> int:

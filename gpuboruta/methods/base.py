@@ -40,6 +40,8 @@ class Findings(NamedTuple):
     """With column numbers for features."""
     notes: tuple[str, ...] = ()
     """What the user should know about this result, in whole sentences."""
+    partners: np.ndarray | None = None
+    """If all pairs were tested: the column that each clearly interacts with, or -1."""
 
 
 class Method(Options):

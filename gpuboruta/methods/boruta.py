@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gpuboruta.forests.base import EVIDENCE, GINI, RAW_PERMUTATION, SHAP, Z_SCORE, Forest
+from gpuboruta.errors import InputError
+from gpuboruta.forests.base import EVIDENCE, GINI, RAW_PERMUTATION, SHAP, Z_SCORE, Forest, PairEvidence
 from gpuboruta.forests.interface import Workspace
 from gpuboruta.methods.base import Findings, Method, decisions_from, is_share
 from gpuboruta.methods.champions import measure_against_shadows
@@ -28,6 +29,7 @@ class BorutaOptions(Options):
     shadows: str = "champion"
     alpha: float | None = None
     correction: str = "bonferroni"
+    all_pairs: bool | None = None
     max_iter: int = 100
     rough_fix: bool = False
 
@@ -44,6 +46,8 @@ class BorutaMethod(BorutaOptions, Method):
         self.require_one_of("correction", ("bonferroni", "fdr"))
         if self.shadows == "classic":
             self.require("correction", "'bonferroni' with shadows='classic'", lambda v: v == "bonferroni")
+            self.require("all_pairs", "None or False with shadows='classic'", lambda v: not v)
+        self.require_one_of("all_pairs", (None, False, True))
         self.require_count("max_iter", most=sys.maxsize)
 
     @property
@@ -57,7 +61,10 @@ class BorutaMethod(BorutaOptions, Method):
         if self.shadows == "classic":
             return self._race(workspace.open_forest(), rng, show)
         forest = workspace.open_forest(replace(workspace.settings, for_error_rate=True))
-        measured = measure_against_shadows(forest, workspace, int(self.max_iter), rng, show)
+        if self.all_pairs and (forest.settings.importance != EVIDENCE or workspace.pool.n_shards > 1):
+            raise InputError("all_pairs=True needs the fast forest, its default score and a table that is held whole.")
+        all_pairs = None if self.all_pairs is None else bool(self.all_pairs)
+        measured = measure_against_shadows(forest, workspace, int(self.max_iter), all_pairs, rng, show)
         p_values, bars = measured.p_values, measured.null_history[:, 2]
         q_values = adjust_p_values(p_values, self.correction)
         confirmed = q_values <= self.level
@@ -78,6 +85,7 @@ class BorutaMethod(BorutaOptions, Method):
             n_iter=n_rounds,
             stop_reason=measured.stop_reason,
             notes=resolution_notes(workspace.table.target, forest.n_columns, self.level, self.correction),
+            partners=_clear_partners(measured.pairs, self.level),
         )
 
     def _race(self, forest: Forest, rng: np.random.Generator, show: Show) -> Findings:
@@ -92,6 +100,13 @@ class BorutaMethod(BorutaOptions, Method):
         if self.rough_fix:
             race.rough_fix(winners_become=Decision.CONFIRMED)
         return race.findings()
+
+
+def _clear_partners(pairs: PairEvidence | None, alpha: float) -> np.ndarray | None:
+    """The partners in the pairs that pass a correction for all pairs."""
+    if pairs is None:
+        return None
+    return np.where(pairs.evidence > np.log(len(pairs.evidence) / alpha), pairs.partners, -1)
 
 
 class BonferroniRule:

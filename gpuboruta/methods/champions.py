@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuboruta.data.kinds import column_kinds
-from gpuboruta.forests.base import EVIDENCE, TREES_SHARE, EvidenceForest, Forest, Round, draw_seed
+from gpuboruta.forests.base import EVIDENCE, TREES_SHARE, EvidenceForest, Forest, PairEvidence, Round, draw_seed
 from gpuboruta.forests.interface import Workspace
 from gpuboruta.methods.base import min_mean_max
 from gpuboruta.methods.testing import least_p_value
@@ -18,6 +18,8 @@ from gpuboruta.stats.shadows import Columns, draw_shadows
 from gpuboruta.stats.tails import evidence_p_values, p_values_by_kind
 
 EVIDENCE_ROUNDS = 10
+PAIRS_SHARE = 0.05
+"""Of the level, for the test of all pairs. It comes out of the trees' share."""
 SHADOW_SETS, ROUNDS_PER_SHADOW = 8, 3
 """For other scores. A shadow serves in several rounds, so that its mean is nearly as steady as a real column's."""
 _OPEN_ROUNDS = 6
@@ -35,21 +37,23 @@ class Measured(NamedTuple):
     history: np.ndarray
     null_history: np.ndarray
     stop_reason: str
+    pairs: PairEvidence | None = None
+    """From the test of all pairs, if it ran."""
 
 
 def measure_against_shadows(
-    forest: Forest, workspace: Workspace, max_rounds: int, rng: np.random.Generator, show: Show
+    forest: Forest, workspace: Workspace, max_rounds: int, all_pairs: bool | None, rng: np.random.Generator, show: Show
 ) -> Measured:
     """Each column's chance of scoring as it did if it had nothing to do with the target."""
     if forest.settings.importance == EVIDENCE and isinstance(forest, EvidenceForest):
-        measured = _measure_evidence(forest, workspace.extent.n_rows, max_rounds, rng, show)
+        measured = _measure_evidence(forest, workspace.extent.n_rows, max_rounds, all_pairs, rng, show)
     else:
         measured = _measure_importance(forest, column_kinds(workspace.table), max_rounds, rng, show)
     return measured._replace(p_values=np.maximum(measured.p_values, least_p_value(workspace.table.target)))
 
 
 def _measure_evidence(
-    forest: EvidenceForest, n_rows: int, max_rounds: int, rng: np.random.Generator, show: Show
+    forest: EvidenceForest, n_rows: int, max_rounds: int, all_pairs: bool | None, rng: np.random.Generator, show: Show
 ) -> Measured:
     """The tests of single columns run once. The rounds only search for what columns tell together."""
     n_columns, n_rounds = forest.n_columns, min(EVIDENCE_ROUNDS, max_rounds)
@@ -57,20 +61,32 @@ def _measure_evidence(
     marginal_null = _marginal_null(forest, n_rows, rng)
 
     joint, joint_null = _search_together(forest, marginal, n_rounds, rng, show)
+    pairs = None if all_pairs is False else forest.pair_evidence(at_any_cost=bool(all_pairs))
+    trees_share = TREES_SHARE - (PAIRS_SHARE if pairs else 0)
 
     best_joint = joint.max(axis=0)
     # Each test has its share of the level, and the trees' is shared among the rounds.
     p_marginal = any_of(evidence_p_values(marginal, marginal_null), 1 / (1 - TREES_SHARE))
-    p_joint = any_of(evidence_p_values(best_joint, joint_null.ravel()), n_rounds / TREES_SHARE)
+    p_joint = any_of(evidence_p_values(best_joint, joint_null.ravel()), n_rounds / trees_share)
     p_values = np.minimum(p_marginal, p_joint)
 
     # The plots show each round against as many shadows as there are columns, where that many were tested.
     shown = np.resize(marginal_null, (n_rounds, min(max(n_columns, _FEWEST_SHADOWS), len(marginal_null))))
     null_history = np.array([min_mean_max(row) for row in shown])
-    discount = math.log(TREES_SHARE / (1 - TREES_SHARE) / n_rounds)
+    discount = math.log(trees_share / (1 - TREES_SHARE) / n_rounds)
     null_history[:, 2] = np.maximum(null_history[:, 2], joint_null.max(axis=1) + discount)
     history = np.maximum(joint + np.float32(discount), for_ranking)
-    return Measured(p_values, history.max(axis=0), history, null_history, _stop_reason(n_rounds, EVIDENCE_ROUNDS))
+    if pairs:
+        p_values = np.minimum(p_values, _pair_p_values(pairs))
+        np.maximum(history, pairs.evidence + np.float32(math.log(PAIRS_SHARE / (1 - TREES_SHARE))), out=history)
+    stop_reason = _stop_reason(n_rounds, EVIDENCE_ROUNDS)
+    return Measured(p_values, history.max(axis=0), history, null_history, stop_reason, pairs)
+
+
+def _pair_p_values(pairs: PairEvidence) -> np.ndarray:
+    """The statistic's null is known, so it needs no shadows."""
+    n_expected = np.exp(-pairs.evidence, dtype=np.float64) / PAIRS_SHARE
+    return -np.expm1(-n_expected)
 
 
 def _search_together(

@@ -68,6 +68,7 @@ def _facts(result: Result) -> list[tuple[str, str]]:
         ("Table", size),
         ("Task", task),
         *(_subset_facts(result, result.loss_curve) if result.loss_curve else [score]),
+        *(("Pairs", fact) for fact in _pairs_facts(result)),
         ("Run", f"{steps} on {result.device} in {seconds} s, seed {result.seed}"),
         ("Stopped", f"because {result.stop_reason}"),
         *_point_to_subset(result),
@@ -89,6 +90,16 @@ def _point_to_subset(result: Result) -> Iterator[tuple[str, str]]:
     if result.method == "boruta" and n_confirmed >= max(MANY_CONFIRMED, len(result.report) // 2 + 1):
         yield "Note", "most columns are confirmed, since Boruta keeps all that relate to the target, repeats included"
         yield "", "for the few that a model needs, use MinimalSubset (--method minimal)"
+
+
+def _pairs_facts(result: Result) -> list[str]:
+    """Nothing for the methods and scores that have no test of all pairs."""
+    if result.all_pairs:
+        return ["all were tested, on all rows"]
+    could_have = "all_pairs" in result.settings and result.settings["shadows"] == "champion"
+    if could_have and result.importance_name == "evidence":
+        return ["not all were tested, only those that trees met; see all_pairs"]
+    return []
 
 
 def _listings(result: Result) -> Iterator[tuple[str, list[list[str]]]]:

@@ -24,6 +24,9 @@ class Boruta(BorutaOptions, Selector):
     correction : {"bonferroni", "fdr"}, default="bonferroni"
         "fdr" makes `alpha` the false share of the confirmed columns. Under "bonferroni", a column that passes
         only by that rate is tentative.
+    all_pairs : bool, optional
+        Test every pair of columns for an interaction, on all rows. By default that is done where it about
+        doubles the time at most: up to 6,000 columns on any table, and more on short ones.
     max_iter : int, default=100
         Most rounds. Champion shadows need 10 with the default score, and 24 with the others.
     rough_fix : bool, default=False

@@ -8,6 +8,7 @@ from gpu_examples import messy, numbers
 from gpuboruta.data.edges import SAMPLED_ROWS
 from gpuboruta.data.table import read_table
 from gpuboruta.forests.fast import bits, layout, selfcheck
+from gpuboruta.forests.fast.all_pairs import cut_in_halves, score_span
 from gpuboruta.forests.fast.evidence import marginal_evidence, tally_columns
 from gpuboruta.forests.fast.growing import TreeParams, grow_grove, node_losses
 from gpuboruta.forests.fast.kernels import cpu, cuda
@@ -15,7 +16,7 @@ from gpuboruta.forests.fast.packed import TargetView
 from gpuboruta.forests.fast.packing import pack_table
 from gpuboruta.runtime import cuda_program, upload
 from gpuboruta.runtime.device import CPU, Device, to_host
-from gpuboruta.runtime.pool import Threads
+from gpuboruta.runtime.pool import Threads, spans
 from gpuboruta.stats.shadows import Columns
 
 CARD = Device(0)
@@ -73,6 +74,21 @@ def assert_kernels_agree(n_rows, block):
 @pytest.mark.parametrize(("n_rows", "block"), [(63, 1), (256, 4), (9001, 47), (9001, 141)])
 def test_kernels_give_the_cpus_integers(cupy, n_rows, block):
     assert_kernels_agree(n_rows, block)
+
+
+@pytest.mark.parametrize(("n_rows", "n_columns"), [(63, 203), (3000, 9)])
+def test_all_pairs_give_the_cpus_integers(cupy, n_rows, n_columns):
+    X, y = numbers(n_rows=n_rows, n_columns=n_columns)
+    y = (X[:, 3] * X[:, -1] > 0) & (y | (X[:, 4] > -1))
+
+    def best_pairs(device):
+        packed = packed_on(device, X, y)
+        halves = cut_in_halves(packed, to_host(packed.rows(None)), packed.encoded(None).questions[0])
+        return np.stack([to_host(score_span(packed, halves, span)) for span in spans(n_columns, 70)])
+
+    expected = best_pairs(CPU)
+    assert expected[0, 3] > 0
+    np.testing.assert_array_equal(best_pairs(CARD), expected)
 
 
 @pytest.mark.parametrize(("threads", "blocks", "words"), [(1, 1, 1), (7, 3, 2), (32, 5, 1), (256, 100, 64)])

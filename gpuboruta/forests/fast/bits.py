@@ -42,6 +42,11 @@ def count_stored_words(n_rows: int) -> int:
     return count_words(n_rows) + max_shift(n_rows) // 64 + 1
 
 
+def count_cells(n_rows: int, n_columns: int) -> int:
+    """A table's size as a run's time follows it: however short, a column costs as much as 2,000 more rows."""
+    return (n_rows + 2000) * n_columns
+
+
 def is_unordered(n_levels: np.ndarray) -> np.ndarray:
     """Two levels have only one split, so they need no subsets."""
     return n_levels > 2

@@ -13,12 +13,14 @@ from gpuboruta.forests.base import (
     EVIDENCE,
     GINI,
     PERMUTATIONS,
+    PairEvidence,
     Round,
     Settings,
     default_trees,
     permutation_score,
 )
 from gpuboruta.forests.fast import bits
+from gpuboruta.forests.fast.all_pairs import count_affordable_questions, search_all_pairs
 from gpuboruta.forests.fast.evidence import rounded, tree_evidence, with_trees
 from gpuboruta.forests.fast.growing import TreeParams, measure_trees
 from gpuboruta.forests.fast.job_sizes import job_size, job_words
@@ -82,6 +84,13 @@ class FastForest:
 
     def joint_evidence(self, rounds: Iterable[Round]) -> Iterator[np.ndarray]:
         return self._run(rounds, lambda *grown: rounded(self._in_trees(*grown)))
+
+    def pair_evidence(self, at_any_cost: bool) -> PairEvidence | None:
+        n_questions = max(count_affordable_questions(self._n_rows, self.n_columns), at_any_cost)
+        if n_questions == 0 or self._pool.n_shards > 1:
+            return None
+        with self._pool.device.active():
+            return search_all_pairs(self._pool, self._n_rows, self.n_columns, n_questions)
 
     def _run(self, rounds: Iterable[Round], score: _Scorer) -> Iterator[np.ndarray]:
         """Grow the rounds a group at a time, and score each group on the device."""

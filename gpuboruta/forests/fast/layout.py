@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import numpy as np
+
 from gpuboruta.data.edges import N_EDGES
 from gpuboruta.runtime.device import Array
 
@@ -28,6 +30,12 @@ TREND_SHARE, BEST_CUT_SHARE, ALL_BINS_SHARE = 0.4, 0.1, 0.1
 """Shares of the tests on one column's bins. They total less than the one test that a yes/no column gets,
 since more bins give chance more ways to stand out."""
 TINY = 1e-9
+
+PAIR_UNIT = 256
+PARTNER_BITS = 23
+"""A pair's chi-square is kept as a whole number of these units, above enough bits to number any column."""
+MIN_CELL = 4
+"""Two columns are not tested as a pair if one of their four cells has fewer rows."""
 
 MAX_THREADS = 256
 SHARED_KEYS = 2048
@@ -92,3 +100,24 @@ class Tally(NamedTuple):
     """Whether to give a smooth column's trend its small-sample p-value, in place of the cautious large-sample one."""
     exclusive: bool
     """Whether the outputs are classes."""
+
+
+class Halves(NamedTuple):
+    """What the test of all pairs reads: each column's upper half, and one yes/no question about the target."""
+
+    words: Array
+    """uint64: the table's cuts, flattened."""
+    starts: Array
+    """int64 (n_columns,): the word at which each column's upper half starts."""
+    rows: Array
+    answers: Array
+    """uint64 (n_words,): all rows, and the positive ones."""
+    sizes: Array
+    positives: Array
+    """int32 (n_columns,): the rows in the upper half, and the positive ones among them."""
+    variances: Array
+    """float32 (2, n_columns): of the answer, in the lower half and in the upper."""
+    n_rows: int
+    n_positive: int
+    lean: np.float32
+    """How far the answers are from even, for damping."""

@@ -7,7 +7,7 @@ import numpy as np
 from gpuboruta.data.table import Table
 from gpuboruta.errors import InputError
 from gpuboruta.forests.base import EVIDENCE, GINI, PERMUTATIONS, Forest, Settings, draw_seed
-from gpuboruta.forests.fast import packed, selfcheck
+from gpuboruta.forests.fast import bits, packed, selfcheck
 from gpuboruta.forests.fast.forest import FastForest
 from gpuboruta.forests.fast.layout import MAX_DEPTH
 from gpuboruta.forests.fast.packing import pack_table
@@ -15,8 +15,6 @@ from gpuboruta.forests.interface import Extent
 from gpuboruta.runtime.device import Device
 from gpuboruta.runtime.pool import Pool, Threads
 
-_ROWS_PER_COLUMN = 2000
-"""However short it is, a column costs the CPU as much as this many more rows."""
 _WARM_CARD_CELLS, _COLD_CARD_CELLS = 500_000, 100_000_000
 """Where a card breaks even, by `benchmarks/gpu.py first_use break_even`."""
 
@@ -34,7 +32,7 @@ class FastLibrary:
 
     def prefers_gpu(self, n_rows: int, n_columns: int, on_card: bool) -> bool:
         """Small tables are done on the CPU before a card has started and compiled its kernels."""
-        n_cells = (n_rows + _ROWS_PER_COLUMN) * n_columns
+        n_cells = bits.count_cells(n_rows, n_columns)
         return on_card or n_cells >= (_WARM_CARD_CELLS if selfcheck.has_warm_card() else _COLD_CARD_CELLS)
 
     def check_card(self, card: Device) -> None:

@@ -53,7 +53,8 @@ class PackedTable:
     """bool (n_columns,): whether it is a category, and whether it has missing values."""
     target: Target
     seed: int
-    _memo: Memo = field(default_factory=Memo)
+    memo: Memo = field(default_factory=Memo)
+    """What jobs derive from the table and share."""
 
     @property
     def n_rows(self) -> int:
@@ -66,7 +67,7 @@ class PackedTable:
     def to(self, device: Device) -> PackedTable:
         """A copy on another device."""
         arrays = {name: device.put(getattr(self, name)) for name in ("cuts", "sizes", "unordered", "missing")}
-        return replace(self, device=device, _memo=Memo(), **arrays)
+        return replace(self, device=device, memo=Memo(), **arrays)
 
     def rows(self, half: int | None) -> Array:
         """The bitset of all rows, or of one half of them."""
@@ -75,17 +76,17 @@ class PackedTable:
             mask = np.ones(self.n_rows, bool) if half is None else self.target.design.half(half)
             return self.device.put(pack_planes(mask))
 
-        return self._memo.get(f"rows {half}", None, pack)
+        return self.memo.get(f"rows {half}", None, pack)
 
     def encoded(self, target_seed: int | None) -> EncodedTarget:
-        return self._memo.get("encoded", target_seed, lambda: self.target.shuffled(target_seed).encode(self.seed))
+        return self.memo.get("encoded", target_seed, lambda: self.target.shuffled(target_seed).encode(self.seed))
 
     def questions(self, target_seed: int | None) -> Array:
-        return self._memo.get("questions", target_seed, lambda: self.device.put(self.encoded(target_seed).questions))
+        return self.memo.get("questions", target_seed, lambda: self.device.put(self.encoded(target_seed).questions))
 
     def outputs(self, view: TargetView) -> OutputPlanes:
         """The target's outputs, or one part of it if the view adjusts for some columns."""
-        return self._memo.get(f"outputs {bool(view.adjusted_for)}", view, lambda: self._make_outputs(view))
+        return self.memo.get(f"outputs {bool(view.adjusted_for)}", view, lambda: self._make_outputs(view))
 
     def _split_target(self, view: TargetView) -> SplitTarget:
         score, columns = self.encoded(view.target_seed).score, list(view.adjusted_for)
@@ -96,7 +97,7 @@ class PackedTable:
     def _make_outputs(self, view: TargetView) -> OutputPlanes:
         outputs = self.encoded(view.target_seed).outputs
         if view.adjusted_for:
-            split = self._memo.get("split", (view.target_seed, view.adjusted_for), lambda: self._split_target(view))
+            split = self.memo.get("split", (view.target_seed, view.adjusted_for), lambda: self._split_target(view))
             outputs = as_outputs((split.fitted if view.fitted else split.residual)[None, :])
         moments = np.stack([outputs.mean, outputs.scale, outputs.third])
         return OutputPlanes(*map(self.device.put, (outputs.planes, outputs.places, moments)))

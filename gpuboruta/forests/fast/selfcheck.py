@@ -9,6 +9,7 @@ import numpy as np
 from gpuboruta.data.table import read_table
 from gpuboruta.errors import DeviceError
 from gpuboruta.forests.base import EVIDENCE, Z_SCORE
+from gpuboruta.forests.fast.all_pairs import cut_in_halves, score_span
 from gpuboruta.forests.fast.evidence import marginal_evidence
 from gpuboruta.forests.fast.growing import TreeParams, grow_grove, node_losses
 from gpuboruta.forests.fast.packed import TargetView
@@ -17,7 +18,7 @@ from gpuboruta.runtime.device import Device, to_host
 from gpuboruta.runtime.pool import Threads
 from gpuboruta.stats.shadows import Columns
 
-CHECKSUM = 2480607709
+CHECKSUM = 1613623433
 """What the CPU gives. A test keeps it so."""
 
 
@@ -33,6 +34,8 @@ def checksum(device: Device) -> int:
         packed = pack_table(table, device, Threads(1), 0)
         evidence = to_host(marginal_evidence(packed, columns, view, exact_trend=True))
         results = [to_host(packed.cuts), np.rint(evidence * 1000).astype(np.int64)]
+        halves = cut_in_halves(packed, to_host(packed.rows(None)), packed.encoded(None).questions[0])
+        results.append(to_host(score_span(packed, halves, slice(0, 8))))
         for importance in (EVIDENCE, Z_SCORE):
             params = TreeParams(importance, n_trees=6, n_candidates=(2, 9, 4, 4), min_node=8, block=5)
             params = params._replace(interactions_only=importance == EVIDENCE)

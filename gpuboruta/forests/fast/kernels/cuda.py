@@ -5,11 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from gpuboruta.forests.fast import layout
-from gpuboruta.forests.fast.layout import N_CUTS, SHARED_KEYS, Batch, SplitRules, Tally
+from gpuboruta.forests.fast.layout import N_CUTS, SHARED_KEYS, Batch, Halves, SplitRules, Tally
 from gpuboruta.runtime.cuda_program import MAX_BLOCKS, CudaProgram
 from gpuboruta.runtime.device import Array, device_of
 
-PROGRAM = CudaProgram(__package__, ("words.cu", "binning.cu", "marginal.cu", "trees.cu", "losses.cu"), layout)
+PROGRAM = CudaProgram(
+    __package__, ("words.cu", "binning.cu", "marginal.cu", "trees.cu", "losses.cu", "pairs.cu"), layout
+)
 THREADS = 128
 """Per block, at most `layout.MAX_THREADS`."""
 WORDS_PER_LANE = 8
@@ -67,6 +69,13 @@ def shuffle_losses(batch: Batch, held: Array, max_shift: int, trees: Array, loss
     lanes = _count_lanes(WORDS_PER_LANE * batch.block)
     arguments = *_batch_arguments(batch, trees), held, max_shift, lanes, losses
     _launch_items("shuffle_losses", losses.size * lanes, *arguments)
+
+
+def score_pairs(halves: Halves, first: int, stop: int, floor: float, best: Array) -> None:
+    n_items = (stop - first + 63) * (len(best) - first + 63) // 16
+    bitsets = halves.words, halves.starts, halves.rows, halves.answers, len(halves.rows)
+    margins = halves.sizes, halves.positives, halves.variances, len(best), halves.n_rows, halves.n_positive
+    _launch_items("score_pairs", n_items, *bitsets, *margins, halves.lean, first, stop, np.float32(floor), best)
 
 
 def _launch_items(name: str, n_items: int, *arguments: Array | int) -> None:
