@@ -26,8 +26,14 @@ _SYNONYMS = (
 )
 """CatBoost refuses two names for one parameter. The first of each is the one that is set here."""
 _EARLY_STOPPING = ("early_stopping_rounds", "od_wait", "od_type", "od_pval", "use_best_model")
-_DEFAULTS: Parameters = {"iterations": 100, "border_count": 64, "max_ctr_complexity": 1}
-"""For forest="catboost". CatBoost's own make a round about thirty times slower."""
+_DEFAULTS: Parameters = {
+    "iterations": 100,
+    "depth": 4,
+    "random_strength": 0,
+    "border_count": 64,
+    "max_ctr_complexity": 1,
+}
+"""For forest="catboost". CatBoost's own are far slower, and their random splits share importance out to noise."""
 
 
 class CatBoostLibrary(BoosterLibrary):
