@@ -22,7 +22,7 @@ def _selectors(forest, seed):
 
 
 def own_forest(cap, names=PROBLEMS, seeds=(11, 12, 13)):
-    """One random forest of 50 trees of depth 5 on one thread, means of three seeds: CPU seconds, rounds, and columns confirmed."""
+    """One random forest of 50 trees of depth 5, on one thread. The figures are means of three seeds."""
     yield "Problem", "Selector", "CPU seconds", "Lead", "Rounds", "Relevant found", "False"
     for name in names if problems.suite() else ():
         runs = {}

@@ -201,9 +201,9 @@ def test_catboost_reads_numbers_in_cat_features_as_categories(cat_features):
     as_text = X.assign(level=X["level"].fillna("s"))
     as_numbers = X.assign(level=10**12 + pd.factorize(as_text["level"], sort=True)[0])
     own = estimator("catboost", "Classifier", cat_features=cat_features, border_count=32)
-    expected = history(own, as_text, y)
+    expected = history(own, as_text, y, shadows="classic")
     assert_signal_leads(expected)
-    np.testing.assert_array_equal(history(own, as_numbers, y), expected)
+    np.testing.assert_array_equal(history(own, as_numbers, y, shadows="classic"), expected)
     with pytest.raises(InputError, match="not a column of the table"):
         history(own, X[["a", "b"]], y)
 

@@ -82,11 +82,11 @@ def test_boosters_use_gain_and_native_columns(library, name, monkeypatch):
     monkeypatch.setattr(kind, "fit", fit)
     booster = kind(n_estimators=2, importance_type="weight" if library == "xgboost" else "split")
     X, y = messy()
-    Boruta(booster, max_iter=1).fit(X.assign(gap=X["gap"] * X["noise"]), y)
+    Boruta(booster, shadows="classic", max_iter=1).fit(X.assign(gap=X["gap"] * X["noise"]), y)
     assert seen["importance_type"] == {"xgboost": "total_gain", "lightgbm": "gain"}[library]
     categories = seen.get("categorical_feature") or np.flatnonzero(np.array(seen["feature_types"]) == "c")
-    assert [np.unique(seen["X"][:, j]).tolist() for j in categories] == [[0, 1, 2, 3, 4, 5]] * 5
-    assert np.isnan(seen["X"]).any(axis=0).sum() == 5
+    assert [np.unique(seen["X"][:, j]).tolist() for j in categories] == [[0, 1, 2, 3, 4, 5]] * 2
+    assert np.isnan(seen["X"]).any(axis=0).sum() == 2
     assert "gain" not in booster.importance_type
 
 

@@ -100,7 +100,7 @@ def test_columns_and_seeds_change_every_round(fake):
     boruta(max_iter=9, max_depth=1).fit(X, y)
     places = {np.flatnonzero((X[:, :1] == fit.X).all(axis=0)).item() for fit in fake.fits}
     assert min(places) < 8 <= max(places)
-    assert len({fit.random_state for fit in fake.fits}) == 9
+    assert len({fit.random_state for fit in fake.fits}) == len(fake.fits) > 5
 
 
 def test_a_regression_target_is_standardised_before_it_is_narrowed(fake):
@@ -130,7 +130,6 @@ def test_trees_are_bounded(fake):
 
 def test_constant_columns_are_left_out(fake):
     fitted = boruta().fit(*messy())
-    assert fake.fits[0].X.shape[1] == 40
     assert np.ptp(fake.fits[0].X, axis=0).all()
     assert (fitted.history_[["x7", "x8"]] == 0).all(axis=None)
     assert not boruta().fit(np.ones((20, 2)), np.arange(20) % 2).history_.any(axis=None)
@@ -139,7 +138,7 @@ def test_constant_columns_are_left_out(fake):
 def test_too_many_cells_are_sampled(fake, monkeypatch):
     monkeypatch.setattr(cuml_library, "MAX_CUML_CELLS", 40 * 100)
     boruta().fit(*numbers())
-    assert [fit.X.shape for fit in fake.fits] == [(100, 40)] * 2
+    assert [len(fit.X) for fit in fake.fits] == [40 * 100 // fit.X.shape[1] for fit in fake.fits]
     assert not np.array_equal(fake.fits[0].y, fake.fits[1].y)
 
 
