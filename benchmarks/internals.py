@@ -115,7 +115,7 @@ def command_line(cap):
     from gpuboruta.runtime.device import CPU
 
     def read_and_encode(path):
-        data = load(path, ColumnFlags("y"), ReadOptions())
+        data = load(path, ColumnFlags(["y"]), ReadOptions())
         table = read_table(data.X, data.role("target"))
         with contextlib.closing(gpuboruta.runtime.pool.Threads(gpuboruta.runtime.pool.count_threads(None))) as pool:
             pool.starmap(lambda span: table.container.read(span) and None, [(span,) for span in table.chunks(CPU)])

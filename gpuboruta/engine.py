@@ -53,6 +53,7 @@ def run(method: Method, X: object, y: object, sample_weight: object = None) -> R
         importance_name=IMPORTANCE_NAMES[settings.importance],
         task=table.target.task,
         n_classes=table.target.n_classes,
+        task_detail=table.target.detail,
         n_rows=table.n_rows,
         n_effective_rows=None if table.target.weights is None else table.target.n_effective_rows,
         device=str(device),

@@ -58,9 +58,9 @@ class Result:
     importance_name: str
     """What the importances are, for people: `"evidence"` or `"Gini gain"`, say."""
     task: str
-    """`"classification"` or `"regression"`."""
+    """`"classification"`, `"regression"`, `"survival"` or `"multi-output"`."""
     n_classes: int
-    """Zero for regression."""
+    """Zero unless the task is classification."""
     n_rows: int
     device: str
     """`"cpu"` or `"cuda:0"`, say."""
@@ -82,6 +82,8 @@ class Result:
     """What was found and done about dependent rows, and what limits the result, in whole sentences."""
     all_pairs: bool = False
     """Whether all pairs of columns were tested on all rows."""
+    task_detail: str = ""
+    """For people: how many rows had an event, say."""
 
     def has(self, decision: Decision) -> np.ndarray:
         """A mask of the report's rows."""

@@ -17,14 +17,19 @@ import typer
 class ColumnFlags:
     """What the table's columns are for."""
 
-    target: Annotated[str, "The column to explain.", "COLUMN"]
+    target: Annotated[list[str], "The column to explain. Repeatable.", "COLUMN"]
+    event: Annotated[str | None, "For survival: 1 if the event was seen at the target's time, else 0.", "COLUMN"] = None
     ignore: Annotated[list[str] | None, "Leave this column out. Repeatable.", "COLUMN"] = None
     weight: Annotated[str | None, "The column of row weights.", "COLUMN"] = None
     samples: Annotated[Path | None, "A sample sheet that holds the target, joined by sample name.", "FILE"] = None
 
     def roles(self) -> dict[str, list[str]]:
         """The columns whose values the fit needs beside the table, under the option that names them."""
-        return {"target": [self.target], "weight": [self.weight] if self.weight else []}
+        return {
+            "target": list(dict.fromkeys(self.target)),
+            "event": [self.event] if self.event else [],
+            "weight": [self.weight] if self.weight else [],
+        }
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,7 @@ class RunFlags:
 class MethodFlags:
     """Each is passed to the method as the option of the same name."""
 
-    task: Annotated[str | None, "auto (default), classification or regression.", "NAME"] = None
+    task: Annotated[str | None, "auto (default), classification, regression or survival.", "NAME"] = None
     class_weight: Annotated[str | None, "balanced.", "NAME"] = None
     forest: Annotated[str | None, "fast (default), random_forest, adaboost, xgboost, lightgbm, catboost.", "NAME"] = (
         None

@@ -69,12 +69,18 @@ class Dataset:
             return columns
         return columns[0] if columns.num_columns else None
 
+    @property
+    def y(self) -> pa.ChunkedArray | pa.Table | None:
+        """The targets, or the time and then the event."""
+        targets, event = self.roles["target"], self.roles["event"]
+        return targets.append_column(event.field(0), event[0]) if event.num_columns else self.role("target")
+
 
 def load(path: Path, flags: ColumnFlags, options: ReadOptions, keep: Sequence[str] = ()) -> Dataset:
     """Read the file. Rows without a target are left out and counted."""
     inputs = _open_inputs(path, flags.samples, options)
     table, names = inputs.table, inputs.names
-    _suggest_transposing(table, flags.target, names)
+    _suggest_transposing(table, flags.target[0], names)
     roles = {role: [find_column(name, names, f"--{role}") for name in typed] for role, typed in flags.roles().items()}
     _refuse_double_roles(roles)
     needed = [name for columns in roles.values() for name in columns]
@@ -87,7 +93,9 @@ def load(path: Path, flags: ColumnFlags, options: ReadOptions, keep: Sequence[st
     elif isinstance(table, TransposedFile | AnnDataFile):
         kept.append(table.names[0])
 
-    X, values = _read_rows(inputs, needed, roles["target"], unread={*kept, *ignored}.difference(needed))
+    X, values = _read_rows(
+        inputs, needed, roles["target"] + roles["event"], unread={*kept, *ignored}.difference(needed)
+    )
     return Dataset(X, {role: values.select(columns) for role, columns in roles.items()}, [*needed, *kept], inputs)
 
 

@@ -19,12 +19,14 @@ _LISTED = 20
 def run_adaboost(
     file: Path, columns: ColumnFlags, boosting: AdaBoostFlags, reading: ReadOptions, out: Path | None, seed: int | None
 ) -> None:
+    if columns.event:
+        raise InputError("AdaBoost cannot take a survival target. Use `gpuboruta select`, which can.")
     if out:
         check_outputs([out], list(filter(None, (file, columns.samples))))
         if out.suffix.lower() != ".csv":
             raise InputError(f"Cannot save importances as {str(out)!r}: end the name in .csv.")
     data = load(file, columns, reading)
-    y, weights = data.role("target"), data.role("weight")
+    y, weights = data.y, data.role("weight")
     importance = adaboost_importance(data.X, y, sample_weight=weights, random_state=seed, **typed_flags(boosting))
     importance = importance.sort_values(ascending=False, kind="stable")
     if out:

@@ -50,6 +50,10 @@ def run_select(
     if (reducing.test is None) != (reducing.test_reduced is None):
         raise InputError("--test and --test-reduced go together: the table to reduce, and where to write it.")
     method = _build_method(run, method_flags, reports.quiet)
+    if columns.event:
+        if len(columns.target) > 1 or method.task not in ("auto", "survival"):
+            raise InputError("--event is for survival: it goes with one --target, the time, and no other --task.")
+        method.task = "survival"
     tables = list(filter(None, (reducing.reduced, reducing.test_reduced)))
     inputs = list(filter(None, (file, columns.samples, reducing.test)))
     _check_paths(reports.out or [], tables, inputs)
@@ -57,7 +61,7 @@ def run_select(
     data = load(file, columns, reading, reducing.keep or [])
     reducer = Reducer(data, reducing)
     with _connect(run.scheduler) as method.client:
-        result = engine.run(method, data.X, data.role("target"), data.role("weight"))
+        result = engine.run(method, data.X, data.y, data.role("weight"))
     _publish(result, reports, reducer)
 
 

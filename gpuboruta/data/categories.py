@@ -8,21 +8,24 @@ shadows too often.)
 
 from __future__ import annotations
 
+import itertools
+
 import numpy as np
 
-from gpuboruta.data.target import ClassTarget, Target
+from gpuboruta.data.target import Target
 
 MAX_PLAIN_LEVELS = 15
 """Up to this many levels keep their codes: each gets a bin of its own."""
 _PRIOR_ROWS = 8
+_MOST_CONTRASTS = 60
 
 
 def encode_by_target(codes: np.ndarray, target: Target) -> tuple[np.ndarray, int]:
     """Encode rows that are in random order. Missing (NaN) counts as a level.
 
-    With two classes or a regression target the result is the level's shrunken mean, of labels or of ranks.
-    With more classes it is the class, among the commonest, that the level favours most, or NaN: again
-    a category, whose number of levels is returned too.
+    With a target of one contrast, such as two classes or a number, the result is the level's shrunken mean of it.
+    Otherwise it is the contrast, such as a class, that the level favours most, or NaN: again a category, whose
+    number of levels is returned too.
     """
     levels = np.nan_to_num(codes, nan=-1).astype(np.int32) + 1
     order = np.argsort(levels.astype(np.min_scalar_type(levels.max())), kind="stable")
@@ -35,15 +38,15 @@ def encode_by_target(codes: np.ndarray, target: Target) -> tuple[np.ndarray, int
         mean_later = (running[-1] - np.cumsum(values)) / np.maximum(np.arange(len(values))[::-1], 1)
         return running[last] - running - n_later * mean_later[order]
 
-    n_levels = 0
-    if isinstance(target, ClassTarget) and target.n_classes > 2:
-        n_levels, sizes = min(target.n_classes, MAX_PLAIN_LEVELS), target.sizes
-        result, best = np.full(len(levels), np.nan), np.zeros(len(levels))
-        for rank, label in enumerate(np.argsort(-sizes, kind="stable")[:MAX_PLAIN_LEVELS]):
-            lead = excess(target.values == label) / np.sqrt(max(sizes[label], 1))
-            result, best = np.where(lead > best, rank, result), np.maximum(lead, best)
+    contrasts = list(itertools.islice(target.contrasts(), _MOST_CONTRASTS))
+    if len(contrasts) == 1:
+        n_levels, result = 0, excess(contrasts[0].values) / (n_later + _PRIOR_ROWS)
     else:
-        result = excess(target.ordinal) / (n_later + _PRIOR_ROWS)
+        n_levels = min(len(contrasts), MAX_PLAIN_LEVELS)
+        result, best = np.full(len(levels), np.nan), np.zeros(len(levels))
+        for rank, contrast in enumerate(contrasts):
+            lead = excess(contrast.values) / contrast.spread
+            result, best = np.where(lead > best, rank % n_levels, result), np.maximum(lead, best)
     encoded = np.empty(len(levels), np.float32)
     encoded[order] = result
     return encoded, n_levels

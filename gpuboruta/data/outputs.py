@@ -7,6 +7,7 @@ its binary digits, so that its sum over any set of rows takes a few population c
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,9 +27,22 @@ class OutputLayout(NamedTuple):
 
     n_outputs: int
     n_planes: int
-    exclusive: bool
-    """Whether the outputs are classes, so that each row has a one in exactly one of them."""
+    """For the cost of a test. An exposure's planes are estimated."""
     has_score: bool
+
+
+class OutputGroup(NamedTuple):
+    """Neighbouring outputs that are tested together. Their chi-squares are added, so they must not correlate.
+
+    Groups may overlap in any way: their p-values are mixed by a weighted harmonic mean.
+    """
+
+    n_outputs: int
+    share: float
+    """Its weight in that mean."""
+    exclusive: bool = False
+    """Whether the outputs are tested as classes are: their trends count together too, with one degree of freedom
+    fewer than there are outputs."""
 
 
 class Outputs(NamedTuple):
@@ -44,12 +58,10 @@ class Outputs(NamedTuple):
     """One over the standard deviation, or zero for a constant."""
     third: np.ndarray
     """The sum of cubes once standardised."""
-
-    def join(self, other: Outputs) -> Outputs:
-        """These outputs, then the other's."""
-        places = other.places + np.array([len(self.mean), 0], np.int32)
-        pairs = zip(self, other._replace(places=places), strict=True)
-        return Outputs(*map(np.concatenate, pairs))
+    groups: tuple[OutputGroup, ...]
+    exposure: int = 0
+    """If not zero, rows are not alike: a last output, which has no moments, says how many trials each stands for.
+    This is their total, and the moments are those of a trial."""
 
 
 class Score(NamedTuple):
@@ -97,29 +109,55 @@ def planes_by_class(classes: np.ndarray, n_classes: int) -> np.ndarray:
     return planes
 
 
+def side_by_side(parts: Sequence[Outputs], shares: Sequence[float]) -> Outputs:
+    """All these outputs, each part with its share of the level. None may have an exposure."""
+    places, groups, n_outputs = [], [], 0
+    for part, share in zip(parts, shares, strict=True):
+        places.append(part.places + np.array([n_outputs, 0], np.int32))
+        groups += [group._replace(share=share * group.share) for group in part.groups]
+        n_outputs += len(part.mean)
+    mean, scale, third = np.concatenate([(part.mean, part.scale, part.third) for part in parts], axis=1)
+    planes = np.concatenate([part.planes for part in parts])
+    return Outputs(planes, np.concatenate(places), mean, scale, third, tuple(groups))
+
+
 def indicator_outputs(planes: np.ndarray, n_rows: int) -> Outputs:
-    """Each plane as an output of zeros and ones."""
+    """Each plane as an output of zeros and ones: a single one, or one for each class."""
     shares = count_ones(planes) / n_rows
     variance = shares * (1 - shares)
-    return _standardised(planes[:, None, :], n_rows, shares, variance, variance * (1 - 2 * shares))
+    outputs = _standardised(planes[:, None, :], n_rows, shares, variance, variance * (1 - 2 * shares))
+    return outputs._replace(groups=(OutputGroup(len(planes), 1.0, exclusive=len(planes) > 1),))
+
+
+def event_outputs(events: np.ndarray, trials: np.ndarray, dispersion: float) -> Outputs:
+    """Events, of which each row should have a share in proportion to its whole number of `trials`.
+
+    They are tested as Poisson counts whose variance is `dispersion` times their mean.
+    """
+    exposure, n_bits = int(trials.sum()), int(trials.max()).bit_length()
+    planes = np.stack([pack_planes(events), *(pack_planes(trials & (1 << bit) > 0) for bit in range(n_bits))])
+    places = np.array([(0, 0), *((1, bit) for bit in range(n_bits))], np.int32)
+    rate = np.array([np.count_nonzero(events) / exposure])
+    scale = (rate > 0) / np.sqrt(np.maximum(rate * dispersion, 1e-30))
+    return Outputs(planes, places, rate, scale, exposure * scale, (OutputGroup(1, 1.0),), exposure)
 
 
 def as_outputs(values: np.ndarray) -> Outputs:
-    """Round floats of shape (n_outputs, n_rows) to 16 equal steps."""
-    levels = _round_to_levels(values)
+    """Round floats of shape (n_outputs, n_rows) to 16 equal steps. Each output is a group of its own."""
+    levels = round_to_levels(values)
     planes = pack_planes(_binary_digits(levels))
     counts = np.stack([np.bincount(row, minlength=N_LEVELS) for row in levels])
-    return _level_outputs(planes, counts)
+    return _level_outputs(planes, counts)._replace(groups=(OutputGroup(1, 1 / len(values)),) * len(values))
 
 
 def binned_outputs(by_bin: np.ndarray, bin_planes: np.ndarray) -> Outputs:
-    """What `as_outputs` gives for floats that depend on a row's bin alone, without a pass over the rows.
+    """Like `as_outputs` for floats that depend on a row's bin alone, but as one group and with no pass over the rows.
 
     `by_bin` has shape (n_outputs, n_bins), and `bin_planes` (n_bins, n_words).
     """
     sizes = count_ones(bin_planes)
     filled = sizes > 0
-    levels = _round_to_levels(by_bin[:, filled])
+    levels = round_to_levels(by_bin[:, filled])
     digits, bin_planes = _binary_digits(levels), bin_planes[filled]
     planes = np.empty((len(levels), LEVEL_BITS, bin_planes.shape[1]), np.uint64)
     for place in np.ndindex(planes.shape[:2]):
@@ -140,7 +178,8 @@ def cut_at(values: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return above, bins
 
 
-def _round_to_levels(values: np.ndarray) -> np.ndarray:
+def round_to_levels(values: np.ndarray) -> np.ndarray:
+    """Each row of floats in 16 equal steps, as uint8."""
     low, high = values.min(axis=1, keepdims=True), values.max(axis=1, keepdims=True)
     step = np.maximum(high - low, 1e-30) / (N_LEVELS - 1)
     return np.rint((values - low) / step).astype(np.uint8)
@@ -170,4 +209,4 @@ def _standardised(
     scale = (variance > 0) / np.sqrt(np.maximum(variance, 1e-30))
     places = np.array(list(np.ndindex(planes.shape[:2])), np.int32)
     flat = np.ascontiguousarray(planes).reshape(len(places), -1)
-    return Outputs(flat, places, mean, scale, n_rows * third * scale**3)
+    return Outputs(flat, places, mean, scale, n_rows * third * scale**3, (OutputGroup(len(mean), 1.0),))

@@ -31,6 +31,13 @@ class RowIndex(NamedTuple):
             column = column.iloc[:, 0]
         return pd.Series(column, name=name, copy=False)
 
+    def read_columns(self, values: object, name: str) -> list[pd.Series]:
+        """Like `read_column`, for any number of columns. Those of a table keep their own names."""
+        data = self._read(values, name)
+        if isinstance(data, pd.DataFrame):
+            return [column for _, column in data.items()]
+        return [pd.Series(data, name=name, copy=False)]
+
     def read_frame(self, values: object, name: str) -> pd.DataFrame:
         """Like `read_column`, for one column or several."""
         return pd.DataFrame(self._read(values, name))
@@ -55,6 +62,8 @@ def _to_pandas(values: object, name: str) -> tuple[pd.Series | pd.DataFrame, boo
         return values.to_frame(index=False), False
     if isinstance(values, pd.api.extensions.ExtensionArray | pd.Index) or _is_flat_list(values):
         return _in_native_types(pd.Series(values)), False
+    if hasattr(values, "toarray"):  # A sparse matrix of labels.
+        values = values.toarray()
     if not isinstance(values, np.ndarray):
         other = nw.from_native(values, pass_through=True, allow_series=True)
         other = other.alias(name).to_frame() if isinstance(other, nw.Series) else other

@@ -11,9 +11,12 @@ import pyarrow.compute as pc
 
 from gpuboruta.data.columns import EXACT_INTEGERS, encode, read_text, to_arrow
 from gpuboruta.data.per_row import RowIndex
+from gpuboruta.data.read_survival import is_survival_array, read_survival
 from gpuboruta.data.rows import RowDesign
+from gpuboruta.data.several import MOST_PARTS, combine_targets
 from gpuboruta.data.target import ClassTarget, NumberTarget, Target
 from gpuboruta.data.weights import ClassWeight, check_spread, read_sample_weights, weigh_classes
+from gpuboruta.data.whole_numbers import LIKELY, UNSURE, CodeTarget, OrderedClassTarget, lie_like_amounts
 from gpuboruta.errors import InputError
 
 FEW_CLASSES = 10
@@ -22,6 +25,16 @@ _GLANCE_ROWS = 4096
 """Enough rows to tell that most amounts are not classes, and to meet most classes."""
 _SMALL_RANGE = 1 << 16
 _MOST_LONE_CLASSES = 500
+
+
+class _Cells(NamedTuple):
+    """One column of `y`."""
+
+    column: pd.Series
+    values: np.ndarray
+    """Finite numbers that keep its order and ties."""
+    is_category: bool
+    has_order: bool
 
 
 class _Distinct(NamedTuple):
@@ -50,48 +63,97 @@ def read_target(
     index = index if isinstance(index, RowIndex) else RowIndex(index)
     if index.labels is None and isinstance(y, pd.Series | pd.DataFrame) and len(y) == index.n_rows:
         index = RowIndex(index.n_rows, y.index)  # The weights must then agree with y.
-    column = index.read_column(y, "y")
-    values, is_category = _read_values(column, task)
-    distinct = None
-    if task == "auto":
-        distinct = _find_distinct(values) if is_category else _find_classes(values)
-        task = "regression" if distinct is None else "classification"
-
+    columns = index.read_columns(y, "y")
+    task = "survival" if is_survival_array(y) else task
     weights = None
     if sample_weight is not None:
         weights = read_sample_weights(index.read_column(sample_weight, "sample_weight"))
-    if class_weight is not None:
-        if task == "regression":
-            raise InputError("class_weight needs classes, but the task is regression. Set task= if it is not.")
-        weights = weigh_classes(column, class_weight, weights)
-    rows = None
-    if weights is not None and not weights.all():
-        rows = np.flatnonzero(weights)
-        if len(rows) == 0:
-            raise InputError("All sample weights are zero: at least one weight must be non-zero.")
-        values, weights, column, distinct = values[rows], weights[rows], column.iloc[rows], None
-    if _is_constant(values):
-        raise InputError(
-            f"The target is constant: one class or value, {column.iloc[:1].tolist()[0]!r}, in "
-            f"{len(values)} sample(s){'' if rows is None else ' of non-zero weight'}. No column can relate to it."
-        )
-    if weights is not None and _is_constant(weights):
-        weights = None
-    target = _make_target(column, values, weights, task, distinct)
-    if weights is not None:
-        check_spread(weights, target.strata)
+    if len(columns) == 1 and task != "survival":
+        target, rows = _read_single(columns[0], task, weights, class_weight)
+    elif class_weight is not None:
+        raise InputError("class_weight needs a single target of classes. Use sample_weight for this one.")
+    else:
+        weights, rows = _without_zeros(weights)
+        columns = columns if rows is None else [column.iloc[rows] for column in columns]
+        target = read_survival(columns, weights) if task == "survival" else _read_several(columns, task, weights)
+    if target.weights is not None:
+        check_spread(target.weights, target.strata)
     return target, rows
 
 
-def _make_target(
-    column: pd.Series, values: np.ndarray, weights: np.ndarray | None, task: str, distinct: _Distinct | None
-) -> Target:
-    design = RowDesign(len(values))
+def _read_single(
+    column: pd.Series, task: str, weights: np.ndarray | None, class_weight: ClassWeight
+) -> tuple[Target, np.ndarray | None]:
+    cells = _read_cells(column, task)
+    classes = _choose_classes(cells, task)
+    if class_weight is not None:
+        if classes is None:
+            raise InputError("class_weight needs classes, but the task is regression. Set task= if it is not.")
+        weights = weigh_classes(column, class_weight, weights)
+    weights, rows = _without_zeros(weights)
+    if rows is not None:
+        cells = cells._replace(column=column.iloc[rows], values=cells.values[rows])
+        classes = None if classes is None else _find_distinct(cells.values)
+    if _is_constant(cells.values):
+        raise InputError(
+            f"The target is constant: one class or value, {cells.column.iloc[:1].tolist()[0]!r}, in "
+            f"{len(cells.values)} sample(s){'' if rows is None else ' of non-zero weight'}. No column can relate to it."
+        )
+    return _make_target(cells, classes, weights, both_ways=task == "auto"), rows
+
+
+def _read_several(columns: list[pd.Series], task: str, weights: np.ndarray | None) -> Target:
+    """A constant part is passed over: a rare label may well be absent from a fold."""
+    if not 0 < len(columns) <= MOST_PARTS:
+        raise InputError(f"y has {len(columns):,} columns, and a target can have from 1 to {MOST_PARTS:,}.")
+    parts, names = [], []
+    for column in columns:
+        try:
+            cells = _read_cells(column, task)
+            if not _is_constant(cells.values):
+                parts.append(_make_target(cells, _choose_classes(cells, task), weights, both_ways=task == "auto"))
+                names.append(str(column.name))
+        except InputError as error:
+            raise InputError(f"Column {column.name!r} of y: {error}") from error
+    if not parts:
+        raise InputError(f"The target is constant in all its {len(columns)} columns. No column can relate to it.")
+    return parts[0] if len(parts) == 1 else combine_targets(parts, names)
+
+
+def _without_zeros(weights: np.ndarray | None) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """The weights that are not zero, or None if they are all alike; and their rows, or None for all."""
+    if weights is None:
+        return None, None
+    if not weights.any():
+        raise InputError("All sample weights are zero: at least one weight must be non-zero.")
+    rows = None if weights.all() else np.flatnonzero(weights)
+    weights = weights if rows is None else weights[rows]
+    return None if _is_constant(weights) else weights, rows
+
+
+def _choose_classes(cells: _Cells, task: str) -> _Distinct | None:
+    """The classes, or None for regression."""
     if task == "regression":
-        return NumberTarget(values.astype(np.float64, copy=False), design, weights)
-    distinct = distinct or _find_distinct(values)
-    _refuse_free_text(distinct.counts)
-    return ClassTarget(distinct.codes, design, weights, labels=_labels(column, distinct), sizes=distinct.counts)
+        return None
+    return (
+        _find_distinct(cells.values) if task == "classification" or cells.is_category else _find_classes(cells.values)
+    )
+
+
+def _make_target(cells: _Cells, classes: _Distinct | None, weights: np.ndarray | None, both_ways: bool) -> Target:
+    design = RowDesign(len(cells.values))
+    if classes is None:
+        amounts = cells.values.astype(np.float64, copy=False)
+        if both_ways and (codes := _find_codes(amounts)):
+            return CodeTarget(amounts, design, weights, labels=codes.values, sizes=codes.counts)
+        return NumberTarget(amounts, design, weights)
+    _refuse_free_text(classes.counts)
+    labels, sizes = _labels(cells.column, classes), classes.counts
+    if both_ways and cells.has_order and len(labels) > 2:
+        declared = isinstance(cells.column.dtype, pd.CategoricalDtype)
+        share = LIKELY if declared or lie_like_amounts(classes.values, sizes) else UNSURE
+        return OrderedClassTarget(classes.codes, design, weights, labels=labels, sizes=sizes, amount_share=share)
+    return ClassTarget(classes.codes, design, weights, labels=labels, sizes=sizes)
 
 
 def _refuse_free_text(class_sizes: np.ndarray) -> None:
@@ -106,12 +168,11 @@ def _refuse_free_text(class_sizes: np.ndarray) -> None:
         )
 
 
-def _read_values(column: pd.Series, task: str) -> tuple[np.ndarray, bool]:
-    """Finite numbers that keep the column's order and ties, and whether they stand for categories."""
+def _read_cells(column: pd.Series, task: str) -> _Cells:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biu":
         values = column.to_numpy()
         if max(int(values.max()), -int(values.min())) < EXACT_INTEGERS:
-            return values, False
+            return _Cells(column, values, is_category=False, has_order=True)
     stored = to_arrow(column)
     try:
         cells = read_text(stored, "y")
@@ -127,10 +188,11 @@ def _read_values(column: pd.Series, task: str) -> tuple[np.ndarray, bool]:
     if not np.isfinite(values).all():
         raise InputError("The target holds infinity. Leave those rows out.")
     if pa.types.is_dictionary(cells.type):
-        return values, True
+        return _Cells(column, values, is_category=True, has_order=n_levels == 0)
     # Text such as "1.1", "1.2" and "2.1" spells numbers, but so few of them are still labels.
     was_text = cells.type != stored.type
-    return values, n_levels > 0 or (was_text and pc.count_distinct(cells).as_py() <= FEW_CLASSES)
+    is_category = n_levels > 0 or (was_text and pc.count_distinct(cells).as_py() <= FEW_CLASSES)
+    return _Cells(column, values, is_category, has_order=n_levels == 0)
 
 
 def _labels_as_numbers(column: pd.Series) -> np.ndarray:
@@ -169,14 +231,27 @@ def _find_classes(values: np.ndarray) -> _Distinct | None:
 
     Counts and prices thin out towards their ends or leave gaps; labels run 0, 1, 2... with rows for each.
     """
-    if not _could_be_labels(np.unique(values[:_GLANCE_ROWS]), len(values)):
-        return None
-    distinct = _find_distinct(values)
-    if not _could_be_labels(distinct.values, len(values)):
+    distinct = _find_few(values)
+    if distinct is None:
         return None
     first, last, count = distinct.values[0], distinct.values[-1], len(distinct.values)
     numbered = first in (0, 1) and last - first == count - 1
     return distinct if count <= FEW_CLASSES or (numbered and distinct.counts.min() >= 3) else None
+
+
+def _find_codes(amounts: np.ndarray) -> _Distinct | None:
+    """The distinct values of a target for regression, if they could still be labels."""
+    distinct = _find_few(amounts)
+    if distinct is None or len(distinct.values) <= 2 or np.median(distinct.counts) < 3:
+        return None
+    return None if lie_like_amounts(distinct.values, distinct.counts) else distinct
+
+
+def _find_few(values: np.ndarray) -> _Distinct | None:
+    if not _could_be_labels(np.unique(values[:_GLANCE_ROWS]), len(values)):
+        return None
+    distinct = _find_distinct(values)
+    return distinct if _could_be_labels(distinct.values, len(values)) else None
 
 
 def _could_be_labels(distinct: np.ndarray, n_rows: int) -> bool:

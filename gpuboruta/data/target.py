@@ -3,20 +3,31 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from gpuboruta.data import outputs
 from gpuboruta.data.edges import NORMAL, normal_score_edges
-from gpuboruta.data.outputs import LEVEL_BITS, N_LEVELS, N_QUESTIONS, EncodedTarget, OutputLayout, Score
+from gpuboruta.data.outputs import LEVEL_BITS, N_LEVELS, N_QUESTIONS, EncodedTarget, OutputLayout, Outputs, Score
 from gpuboruta.data.rows import RowDesign
 from gpuboruta.data.weights import sampling_chances
 
 _CUTS_BY_RANK = np.repeat(np.arange(N_LEVELS - 1), (1, 1, 2, 3, 5, 7, 8, 10, 8, 7, 5, 3, 2, 1, 1))
 """The cut of each question about a number. A cut is asked about in proportion to the rows near it."""
+_COMMONEST_CLASSES = 15
+
+
+class Contrast(NamedTuple):
+    """One way in which a set of rows can stand out: by a high mean of these numbers."""
+
+    values: np.ndarray
+    """A whole number a row."""
+    spread: float
+    """About the root of their sum of squares, which puts the contrasts of a target on one scale."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +50,11 @@ class Target(ABC):
         return 0
 
     @property
+    def detail(self) -> str:
+        """For reports: what the task and the number of classes leave unsaid, in a few words."""
+        return ""
+
+    @property
     @abstractmethod
     def layout(self) -> OutputLayout:
         """The sizes of what `encode` gives."""
@@ -51,6 +67,14 @@ class Target(ABC):
     @abstractmethod
     def ordinal(self) -> np.ndarray:
         """A whole number a row, by whose mean the levels of a category can be put in order."""
+
+    def contrasts(self) -> Iterator[Contrast]:
+        """The main ways in which rows differ. A target that has an order needs only `ordinal`."""
+        yield Contrast(self.ordinal, float(self.ordinal.std()) * self.n_rows**0.5)
+
+    def residual(self, fitted: np.ndarray, residual: np.ndarray) -> Outputs:
+        """The outputs of what a fit leaves. Both have shape (k, n_rows), and add up to the scores that were fitted."""
+        return outputs.as_outputs(residual)
 
     @property
     def strata(self) -> np.ndarray:
@@ -100,8 +124,8 @@ class ClassTarget(Target):
     @property
     def layout(self) -> OutputLayout:
         if self.n_classes == 2:
-            return OutputLayout(n_outputs=1, n_planes=1, exclusive=False, has_score=True)
-        return OutputLayout(n_outputs=self.n_classes, n_planes=self.n_classes, exclusive=True, has_score=False)
+            return OutputLayout(n_outputs=1, n_planes=1, has_score=True)
+        return OutputLayout(n_outputs=self.n_classes, n_planes=self.n_classes, has_score=False)
 
     def encode(self, seed: int) -> EncodedTarget:
         """With many classes, each question is "in this random half of the classes?".
@@ -123,6 +147,13 @@ class ClassTarget(Target):
     def ordinal(self) -> np.ndarray:
         return self.values
 
+    def contrasts(self) -> Iterator[Contrast]:
+        if self.n_classes == 2:
+            yield Contrast(self.values, float(np.sqrt(self.sizes.prod(dtype=float) / self.sizes.sum())))
+            return
+        for label in np.argsort(-self.sizes, kind="stable")[:_COMMONEST_CLASSES]:
+            yield Contrast(self.values == label, float(np.sqrt(max(self.sizes[label], 1))))
+
     @property
     def strata(self) -> np.ndarray:
         return self.values
@@ -136,23 +167,32 @@ class NumberTarget(Target):
 
     @property
     def layout(self) -> OutputLayout:
-        return OutputLayout(n_outputs=2, n_planes=2 * LEVEL_BITS, exclusive=False, has_score=True)
+        return amount_layout(with_spread=True)
 
     def encode(self, seed: int) -> EncodedTarget:
-        """Each question is "above this cut?". The outputs are the level and the spread of the row's bin."""
-        above, bins = outputs.cut_at(self.values, normal_score_edges(self.values))
-        every_row = outputs.pack_planes(np.ones((1, self.n_rows), bool))
-        bin_planes = np.concatenate([every_row, above])
-        bin_planes[:-1] &= ~above
-        level, spread = _level_and_spread(outputs.count_ones(bin_planes) / self.n_rows)
-        own = outputs.binned_outputs(np.stack([level, spread]), bin_planes)
-        return EncodedTarget(above[_CUTS_BY_RANK], own, Score(bins, level), self.layout)
+        return encode_amounts(self.values, with_spread=True)
 
     @cached_property
     def ordinal(self) -> np.ndarray:
         """Twice each value's mid-rank."""
         _, inverse, counts = np.unique(self.values, return_inverse=True, return_counts=True)
         return (2 * np.cumsum(counts) - counts)[inverse]
+
+
+def amount_layout(with_spread: bool) -> OutputLayout:
+    return OutputLayout(n_outputs=1 + with_spread, n_planes=(1 + with_spread) * LEVEL_BITS, has_score=True)
+
+
+def encode_amounts(values: np.ndarray, with_spread: bool) -> EncodedTarget:
+    """Each question is "above this cut?". The outputs are the level of the row's bin and, if asked, its spread."""
+    layout = amount_layout(with_spread)
+    above, bins = outputs.cut_at(values, normal_score_edges(values))
+    every_row = outputs.pack_planes(np.ones((1, len(values)), bool))
+    bin_planes = np.concatenate([every_row, above])
+    bin_planes[:-1] &= ~above
+    level, spread = _level_and_spread(outputs.count_ones(bin_planes) / len(values))
+    own = outputs.binned_outputs(np.stack([level, spread][: layout.n_outputs]), bin_planes)
+    return EncodedTarget(above[_CUTS_BY_RANK], own, Score(bins, level), layout)
 
 
 def _level_and_spread(shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -58,7 +58,7 @@ class Method(Options):
     def check(self) -> None:
         """Raise InputError for the first option that is wrong."""
         self.require_one_of("importance", ("auto", *self.preferred_importances))
-        self.require_one_of("task", ("auto", "classification", "regression"))
+        self.require_one_of("task", ("auto", "classification", "regression", "survival"))
         self.require(
             "device", "'auto', 'cpu', 'cuda' or 'cuda:N'", lambda v: re.fullmatch(r"auto|cpu|cuda(:[0-9]{1,4})?", v)
         )

@@ -19,7 +19,7 @@ from gpuboruta.result import NAME_COLUMNS, Result
 
 FORMAT_VERSION = 1
 RUN_FIELDS = (
-    *("method", "version", "seed", "settings", "task", "n_classes", "n_rows"),
+    *("method", "version", "seed", "settings", "task", "task_detail", "n_classes", "n_rows"),
     *("device", "n_iter", "stop_reason", "seconds", "importance_name", "null_name", "notes"),
 )
 TEXT_COLUMNS = ("decision", "reason", *NAME_COLUMNS)

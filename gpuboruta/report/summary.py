@@ -57,7 +57,9 @@ def headline(result: Result) -> str:
 
 
 def _facts(result: Result) -> list[tuple[str, str]]:
-    task = f"{result.task} ({result.n_classes:,} classes)" if result.n_classes else result.task
+    classes = f"{result.n_classes:,} classes" if result.n_classes else ""
+    details = ", ".join(filter(None, (classes, result.task_detail)))
+    task = f"{result.task} ({details})" if details else result.task
     steps = show_count(result.n_iter, {"boruta": "round", "minimal": "step"}.get(result.method, "forest"))
     seconds = f"{result.seconds:,.{2 if result.seconds < 10 else 0}f}"
     size = f"{show_count(result.n_rows, 'row')} x {show_count(len(result.report), 'column')}"

@@ -47,6 +47,8 @@ def adaboost_importance(
     settings = AdaBoostSettings(**options)
     table = read_table(X, y, "classification", sample_weight)
     target = table.target
+    if target.task != "classification":
+        raise InputError(f"AdaBoost cannot take a {target.task} target: it needs one column of classes.")
     if target.n_classes > max(2, table.n_rows // 2):
         raise InputError(f"AdaBoost needs classes, but y has {target.n_classes} values in {table.n_rows} rows.")
     choose_device("cpu", find_library("adaboost", None), table.n_rows, table.n_columns)

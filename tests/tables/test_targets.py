@@ -1,6 +1,7 @@
 """The kinds of target against what a row-by-row reading gives."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from gpuboruta.data.edges import normal_score_edges
@@ -9,8 +10,11 @@ from gpuboruta.data.read_target import read_target
 
 TARGETS = {
     "two classes": lambda rng, n: np.arange(n) % 3 == 0,
-    "five classes": lambda rng, n: rng.permutation(n) % 5 * 7 - 9,
-    "many classes": lambda rng, n: (rng.permutation(n) % min(300, n // 3)).astype(str),
+    "five classes": lambda rng, n: np.array(list("abcde"))[rng.permutation(n) % 5],
+    "five whole numbers": lambda rng, n: rng.permutation(n) % 5 * 7 - 9,
+    "codes": lambda rng, n: (rng.permutation(n) % 12) ** 3,
+    "several": lambda rng, n: np.c_[rng.permutation(n) % 2, rng.normal(size=n), rng.permutation(n) % 4],
+    "many classes": lambda rng, n: pd.Categorical(rng.permutation(n) % min(300, n // 3)),
     "smooth": lambda rng, n: rng.normal(size=n),
     "mostly zero": lambda rng, n: rng.exponential(size=n) * (rng.permutation(n) % 9 == 0),
 }
@@ -41,7 +45,7 @@ def test_outputs_have_the_stated_layout_and_moments(kind, n_rows):
     np.testing.assert_allclose(standardised.mean(axis=1), 0, atol=1e-9)
     np.testing.assert_allclose(standardised.std(axis=1), 1)
     np.testing.assert_allclose((standardised**3).sum(axis=1), outputs.third, atol=1e-6)
-    if layout.exclusive:
+    if outputs.groups[0].exclusive:
         np.testing.assert_array_equal(numbers, target.values == np.arange(target.n_classes)[:, None])
         for question in unpack(encoded.questions, n_rows):
             inside, outside = set(target.values[question > 0]), set(target.values[question == 0])

@@ -15,9 +15,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpuboruta.data.outputs import OutputGroup
 from gpuboruta.forests.base import TREES_SHARE
-from gpuboruta.forests.fast.kernels import load_kernels
 from gpuboruta.forests.fast.layout import GAIN_UNIT, MEAN, N_CUTS, SCALE, THIRD, Tally
+from gpuboruta.forests.fast.output_groups import in_trials, run_tests
 from gpuboruta.forests.fast.packed import PackedTable, TargetView
 from gpuboruta.runtime.device import Array, device_of, to_host
 from gpuboruta.stats.shadows import Columns
@@ -28,54 +29,50 @@ _STEPS = 1024
 
 def marginal_evidence(packed: PackedTable, columns: Columns, view: TargetView, exact_trend: bool = False) -> Array:
     """Shape (3, k): each column's tests on its own, in the rows COMBINED, TREND and SLOPE."""
-    return _run_tests(tally_columns(packed, columns, view)._replace(exact_trend=exact_trend))
+    tally = tally_columns(packed, columns, view)._replace(exact_trend=exact_trend)
+    return run_tests(tally, packed.outputs(view).groups)
 
 
 def tally_columns(packed: PackedTable, columns: Columns, view: TargetView) -> Tally:
     """Count columns against the view's version of the target."""
-    device, layout = packed.device, packed.target.layout
+    device, outputs = packed.device, packed.outputs(view)
     sources, shifts = device.put(columns.sources), device.put(columns.shifts)
-    planes, places, moments = packed.outputs(view)
-    sums = device.xp.zeros((moments.shape[1], N_CUTS, len(sources)), np.int64)
-    packed.kernels.sum_above(packed.cuts, sources, shifts, planes, places, sums)
+    sums = device.xp.zeros((outputs.moments.shape[1] + bool(outputs.exposure), N_CUTS, len(sources)), np.int64)
+    packed.kernels.sum_above(packed.cuts, sources, shifts, outputs.planes, outputs.places, sums)
     profile = packed.sizes, packed.unordered, packed.missing
-    return Tally(sums, sources, *profile, moments, exact_trend=False, exclusive=layout.exclusive)
-
-
-def _run_tests(tally: Tally) -> Array:
-    device = device_of(tally.sums)
-    evidence = device.xp.empty((3, len(tally.sources)))
-    load_kernels(device).marginal_tests(tally, evidence)
-    return evidence
+    tally = Tally(sums, sources, *profile, outputs.moments, exact_trend=False, exclusive=False)
+    return in_trials(tally, outputs.exposure) if outputs.exposure else tally
 
 
 class ShardTally(NamedTuple):
-    """A `Tally` of one shard of rows, on the host and standardised, so that shards add up field by field."""
+    """A `Tally` of one shard of rows, on the host and standardised, so that shards' arrays add up."""
 
     sums: np.ndarray
     sizes: np.ndarray
     unordered: np.ndarray
     missing: np.ndarray
     third: np.ndarray
+    groups: tuple[OutputGroup, ...]
 
 
 def tally_shard(packed: PackedTable, columns: Columns, view: TargetView) -> ShardTally:
     tally = tally_columns(packed, columns, view)
     profile = tally.sizes, tally.unordered, tally.missing
-    sizes, unordered, missing = (to_host(part).take(columns.sources, axis=-1) for part in profile)
+    sizes, unordered, missing = (to_host(part).take(to_host(tally.sources), axis=-1) for part in profile)
     moments = to_host(tally.moments)
     excess = to_host(tally.sums) - sizes[1:] * moments[MEAN, :, None, None]
-    return ShardTally(excess * moments[SCALE, :, None, None], sizes, unordered, missing, moments[THIRD])
+    standardised = excess * moments[SCALE, :, None, None]
+    return ShardTally(standardised, sizes, unordered, missing, moments[THIRD], packed.outputs(view).groups)
 
 
-def pooled_evidence(shards: list[ShardTally], exclusive: bool, exact_trend: bool) -> np.ndarray:
+def pooled_evidence(shards: list[ShardTally], exact_trend: bool) -> np.ndarray:
     """What `marginal_evidence` gives, for the rows of all shards together."""
-    total = ShardTally(*(np.sum(parts, axis=0, dtype=parts[0].dtype) for parts in zip(*shards, strict=True)))
-    moments = np.empty((3, len(total.third)))
-    moments[MEAN], moments[SCALE], moments[THIRD] = 0.0, 1.0, total.third
-    sources = np.arange(len(total.missing), dtype=np.int32)
-    profile = total.sizes, total.unordered, total.missing
-    return _run_tests(Tally(total.sums, sources, *profile, moments, exact_trend, exclusive))
+    *arrays, groups = zip(*shards, strict=True)
+    sums, sizes, unordered, missing, third = (np.sum(parts, axis=0, dtype=parts[0].dtype) for parts in arrays)
+    moments = np.empty((3, len(third)))
+    moments[MEAN], moments[SCALE], moments[THIRD] = 0.0, 1.0, third
+    sources = np.arange(len(missing), dtype=np.int32)
+    return run_tests(Tally(sums, sources, sizes, unordered, missing, moments, exact_trend, exclusive=False), groups[0])
 
 
 def tree_evidence(best_split: Array, n_tries: float) -> Array:

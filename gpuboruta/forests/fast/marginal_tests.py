@@ -117,7 +117,7 @@ class MarginalTests:
                 tally_shard, [(piece, view) for piece in pieces for _ in shards], [*shards] * len(pieces)
             )
             by_piece = (tallies[span] for span in spans(len(tallies), pool.n_shards))
-            parts = [pooled_evidence(of_piece, self._layout.exclusive, exact_trend) for of_piece in by_piece]
+            parts = [pooled_evidence(of_piece, exact_trend) for of_piece in by_piece]
         return parts[0] if len(parts) == 1 else pool.device.xp.concatenate(parts, axis=1)
 
 

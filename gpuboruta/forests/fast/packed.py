@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuboruta.data.outputs import EncodedTarget, as_outputs, pack_planes
+from gpuboruta.data.outputs import EncodedTarget, OutputGroup, as_outputs, pack_planes
 from gpuboruta.data.target import Target
 from gpuboruta.forests.fast import bits
 from gpuboruta.forests.fast.kernels import load_kernels
@@ -37,6 +37,8 @@ class OutputPlanes(NamedTuple):
     places: Array
     moments: Array
     """float64 (3, n_outputs): the mean, the scale and the third moment."""
+    groups: tuple[OutputGroup, ...]
+    exposure: int
 
 
 @dataclass(eq=False)
@@ -98,9 +100,12 @@ class PackedTable:
         outputs = self.encoded(view.target_seed).outputs
         if view.adjusted_for:
             split = self.memo.get("split", (view.target_seed, view.adjusted_for), lambda: self._split_target(view))
-            outputs = as_outputs((split.fitted if view.fitted else split.residual)[None, :])
+            fitted, residual = split.fitted[None, :], split.residual[None, :]
+            target = self.target.shuffled(view.target_seed)
+            outputs = as_outputs(fitted) if view.fitted else target.residual(fitted, residual)
         moments = np.stack([outputs.mean, outputs.scale, outputs.third])
-        return OutputPlanes(*map(self.device.put, (outputs.planes, outputs.places, moments)))
+        planes, places, moments = map(self.device.put, (outputs.planes, outputs.places, moments))
+        return OutputPlanes(planes, places, moments, outputs.groups, outputs.exposure)
 
 
 def count_bytes(n_rows: int, n_columns: int) -> int:

@@ -1,0 +1,126 @@
+"""The time until an event, which for some rows is only known to exceed the time for which they were followed.
+
+A column may decide how long rows are followed without bearing on the event. It then shifts the times, the share
+of events and the spread of any residual. Two things do not depend on it, and forests see only those:
+
+- whether a set of rows has more events than its time at risk leads one to expect (the log-rank test);
+- the time of the event, once each censored row has had one drawn from the rows that outlasted it.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gpuboruta.data.outputs import EncodedTarget, OutputLayout, Outputs, event_outputs
+from gpuboruta.data.target import Target, encode_amounts
+
+TRIALS_PER_ROW = 16
+"""Expected events are counted in steps of which the average row has this many."""
+_N_DRAWS = 4
+_HORIZON = 0.9
+"""Questions stop at this share of the events. Later, so few rows are left that the answers are mostly drawn."""
+_NEWTON_STEPS = 6
+_ORDINAL_STEPS = 1024
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SurvivalTarget(Target):
+    """Right-censored times. `values` are twice the dense rank of the time, plus one if the row is censored."""
+
+    task = "survival"
+
+    trials_per_row: int = TRIALS_PER_ROW
+    """Fewer for a table so tall that its trials would overflow 32 bits."""
+
+    @property
+    def events(self) -> np.ndarray:
+        return self.values & 1 == 0
+
+    @property
+    def detail(self) -> str:
+        n_events = np.count_nonzero(self.events)
+        return f"{n_events:,} with an event, {self.n_rows - n_events:,} censored"
+
+    @property
+    def layout(self) -> OutputLayout:
+        return OutputLayout(n_outputs=2, n_planes=10, has_score=True)
+
+    def encode(self, seed: int) -> EncodedTarget:
+        """Each question is "had the event by this time?". Several draws share them, so that their luck evens out."""
+        rng = np.random.default_rng(seed)
+        draws = [encode_amounts(self._draw_earliness(rng), with_spread=False) for _ in range(_N_DRAWS)]
+        questions = np.concatenate([draw.questions[k::_N_DRAWS] for k, draw in enumerate(draws)])
+        return EncodedTarget(questions, self._outputs(np.ones(self.n_rows)), draws[0].score, self.layout)
+
+    def residual(self, fitted: np.ndarray, residual: np.ndarray) -> Outputs:
+        """Events against those that a Cox model on the fitted score expects."""
+        return self._outputs(self._fit_risks(fitted[0]))
+
+    @cached_property
+    def excess_events(self) -> np.ndarray:
+        """The martingale residuals: each row's event, less the events expected in its time at risk.
+
+        Their sum against a column is the score of a Cox model. Only their mean is free of censoring.
+        """
+        return self.events - self.expected_events(np.ones(self.n_rows))
+
+    @cached_property
+    def ordinal(self) -> np.ndarray:
+        return np.rint(self.excess_events * _ORDINAL_STEPS).astype(np.int64)
+
+    def expected_events(self, risks: np.ndarray, weights: np.ndarray | float = 1.0) -> np.ndarray:
+        """Breslow's estimate for rows whose hazards are in proportion to `risks`."""
+        return risks * np.cumsum(self._hazards(risks, weights)).take(self._times)
+
+    @cached_property
+    def _times(self) -> np.ndarray:
+        return self.values >> 1
+
+    def _sum_at_risk(self, values: np.ndarray) -> np.ndarray:
+        """For each time, the sum over the rows that were followed at least that long."""
+        return np.cumsum(np.bincount(self._times, values)[::-1])[::-1]
+
+    def _hazards(self, risks: np.ndarray, weights: np.ndarray | float = 1.0) -> np.ndarray:
+        """For each time, the events for each unit of risk."""
+        return np.bincount(self._times, self.events * weights) / self._sum_at_risk(risks * weights)
+
+    def _outputs(self, risks: np.ndarray) -> Outputs:
+        events, hazards = self.events, self._hazards(risks)
+        n_events = np.count_nonzero(events)
+        if n_events == 0:  # A shard, or a sample of weighted rows, may have none.
+            return event_outputs(events, np.ones(self.n_rows, np.int64), 1.0)
+        expected = risks * np.cumsum(hazards).take(self._times)
+        # Each row passes its rounding error on to the next. Plain rounding would rob short follow-ups of all trials.
+        running = np.rint(np.cumsum(expected) * (self.trials_per_row * self.n_rows / n_events)).astype(np.int64)
+        # Tied events vary less than Poisson counts do, and those of a poor fit more.
+        dispersion = max(1 - hazards[hazards > 0].min(), np.square(events - expected).sum() / n_events, 0.01)
+        return event_outputs(events, np.diff(running, prepend=0), dispersion)
+
+    @cached_property
+    def _survival(self) -> np.ndarray:
+        """Kaplan and Meier's estimate of the chance to outlast each row's time."""
+        return np.cumprod(1 - self._hazards(np.ones(self.n_rows))).take(self._times)
+
+    def _draw_earliness(self, rng: np.random.Generator) -> np.ndarray:
+        """The share of all rows that outlast each row's event, drawn if it was censored; zero past the horizon."""
+        events, survival = self.events, self._survival
+        drawn = np.where(events, survival, survival * rng.random(self.n_rows))
+        horizon = np.quantile(survival[events], 1 - _HORIZON, method="higher") if events.any() else 1.0
+        return np.where(drawn >= horizon, drawn, 0.0)
+
+    def _fit_risks(self, score: np.ndarray) -> np.ndarray:
+        """The relative hazards, of mean one, under a Cox model with this one covariate."""
+        score = (score - score.mean()) / max(score.std(), 1e-30)
+        n_events = np.bincount(self._times, self.events)
+        slope, risks = 0.0, np.ones(self.n_rows)
+        for _ in range(_NEWTON_STEPS):
+            expected = self.expected_events(risks)
+            mean_at_risk = self._sum_at_risk(risks * score) / self._sum_at_risk(risks)
+            gradient = (score * (self.events - expected)).sum()
+            information = (expected * score**2).sum() - (n_events * mean_at_risk**2).sum()
+            slope += np.clip(gradient / max(information, 1e-9), -1, 1)
+            risks = np.exp(np.clip(slope * score, -10, 10))
+        return risks / risks.mean()
