@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from gpuboruta import __version__
+from gpuboruta.data.derived.choosing import derive_columns
 from gpuboruta.data.table import Table, read_table
 from gpuboruta.errors import InputError
 from gpuboruta.forests.base import IMPORTANCE_NAMES, Settings
@@ -38,9 +39,11 @@ def run(method: Method, X: object, y: object, sample_weight: object = None) -> R
     library = method.own_library or find_library(method.forest, _estimator_threads(method), method.shuffles_columns)
     settings = _forest_settings(method, library)
     site = _read_at_site(method, library, X, y, sample_weight)
+    table = site.table
+    if method.takes_derived_columns(settings):
+        site.table = derive_columns(table, np.random.default_rng(seed))
     findings, device = _select_on_best_device(method, site, settings, seed)
 
-    table = site.table
     names = table.names.rename("feature")
     positions, curve = _best_first(findings), findings.loss_curve
     return Result(

@@ -14,10 +14,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from gpuboruta.data.columns import as_floats, encode, to_arrow, without_int128
+from gpuboruta.data.columns import as_floats, encode, read_text, to_arrow, without_int128
 from gpuboruta.data.per_row import RowIndex
 from gpuboruta.errors import InputError
-from gpuboruta.runtime.device import CPU, Array, device_of, is_on_gpu, open_card
+from gpuboruta.runtime.device import CPU, Array, device_of, is_on_gpu, open_card, to_host
 
 if TYPE_CHECKING:
     import cudf
@@ -33,6 +33,7 @@ class Container(ABC):
         self.n_rows, self.n_columns = data.shape
         self.names = None if names is None else _unique_names(names)
         self.device = CPU
+        self._decoded: dict[int, pa.ChunkedArray] = {}
 
     @property
     def row_index(self) -> RowIndex:
@@ -48,6 +49,30 @@ class Container(ABC):
         with self.device.active():
             return self.data[:, self.device.put(positions)]
 
+    @cached_property
+    def typed_columns(self) -> list[int]:
+        """The columns that are not stored as numbers: text, categories and times."""
+        return []
+
+    def decode(self, column: int) -> pa.ChunkedArray:
+        """A typed column with its text interpreted. It is kept, so that `read` need not do that again."""
+        if column not in self._decoded:
+            self._decoded[column] = read_text(self._cells(column), column if self.names is None else self.names[column])
+        return self._decoded[column]
+
+    def take(self, rows: np.ndarray) -> Container:
+        """A copy of a few rows. Text means what it does in the whole column, which those rows might not show."""
+        taken = self._take(rows)
+        taken._decoded.update({column: self.decode(column).take(rows) for column in self.typed_columns})
+        return taken
+
+    def _cells(self, column: int) -> pa.ChunkedArray:
+        return to_arrow(pd.Series(self.data[:, column]))
+
+    def _take(self, rows: np.ndarray) -> Container:
+        with self.device.active():
+            return wrap(to_host(self.data[self.device.put(rows)]))
+
 
 class _Dense(Container):
     def __init__(self, data: Array) -> None:
@@ -57,9 +82,16 @@ class _Dense(Container):
     def read(self, columns: slice) -> tuple[Array, np.ndarray]:
         block = self.data[:, columns]
         if block.dtype.kind in "OUST":
-            return _Pandas(pd.DataFrame(block, dtype=object)).read(slice(None))
+            frame = _Pandas(pd.DataFrame(block, dtype=object))
+            positions = enumerate(range(self.n_columns)[columns])
+            frame._decoded = {j: self._decoded[column] for j, column in positions if column in self._decoded}
+            return frame.read(slice(None))
         with self.device.active():
             return _ordered(block)
+
+    @cached_property
+    def typed_columns(self) -> list[int]:
+        return list(range(self.n_columns)) if self.data.dtype.kind in "OUSTM" else []
 
 
 class _Sparse(Container):
@@ -73,6 +105,9 @@ class _Sparse(Container):
     def select(self, positions: np.ndarray) -> object:
         sliceable = self.data if self.data.format in ("csr", "csc") else self.data.tocsr()
         return sliceable[:, positions].asformat(self.data.format)
+
+    def _take(self, rows: np.ndarray) -> Container:
+        return _Sparse(self._by_column[rows])
 
 
 class _Pandas(Container):
@@ -96,11 +131,22 @@ class _Pandas(Container):
         for positions in groups.values():
             values[positions] = as_floats(frame.iloc[:, positions].to_numpy()).T
         for j in others:
-            values[j], n_levels[j] = encode(to_arrow(frame.iloc[:, j]), frame.columns[j])
+            cells = self._decoded.get(range(self.n_columns)[columns][j]) or to_arrow(frame.iloc[:, j])
+            values[j], n_levels[j] = encode(cells, frame.columns[j])
         return values.T, n_levels
 
     def select(self, positions: np.ndarray) -> object:
         return self.data.iloc[:, positions]
+
+    @cached_property
+    def typed_columns(self) -> list[int]:
+        return _list_typed(self.data)
+
+    def _cells(self, column: int) -> pa.ChunkedArray:
+        return to_arrow(self.data.iloc[:, column])
+
+    def _take(self, rows: np.ndarray) -> Container:
+        return _Pandas(self.data.iloc[rows])
 
 
 class _Frame(Container):
@@ -117,11 +163,22 @@ class _Frame(Container):
         table = without_int128(self.data[:, columns]).to_arrow()
         names = self.names[columns]  # type: ignore[index]
         # Only the leading columns are data: a frame may append its index.
-        values, n_levels = zip(*map(encode, table.columns, names), strict=True)
+        cells = map(self._decoded.get, range(self.n_columns)[columns], table.columns)
+        values, n_levels = zip(*map(encode, cells, names), strict=True)
         return np.stack(values).T, np.array(n_levels)
 
     def select(self, positions: np.ndarray) -> object:
         return self.data[:, positions.tolist()].to_native()
+
+    @cached_property
+    def typed_columns(self) -> list[int]:
+        return [j for j, kind in enumerate(self.data.schema.dtypes()) if not (kind.is_numeric() or kind == nw.Boolean)]
+
+    def _cells(self, column: int) -> pa.ChunkedArray:
+        return self.data[:, column : column + 1].to_arrow().column(0)
+
+    def _take(self, rows: np.ndarray) -> Container:
+        return _Frame(self.data[rows, :])
 
 
 class _Cudf(Container):
@@ -143,7 +200,8 @@ class _Cudf(Container):
     def _read_column(self, name: Hashable) -> tuple[Array, int]:
         column = self.data[name]
         if column.dtype.kind not in "biuf":
-            values, n_levels = encode(pa.chunked_array([column.to_arrow()]), name)
+            position = self.data.columns.get_loc(name)
+            values, n_levels = encode(self._decoded.get(position) or self._cells(position), name)
             return self.device.put(values), n_levels
         filled = column.fillna(column.dtype.type(0)) if column.null_count else column
         values = as_floats(filled.to_cupy()[:, None])[:, 0]
@@ -151,6 +209,16 @@ class _Cudf(Container):
 
     def select(self, positions: np.ndarray) -> object:
         return self.data.iloc[:, positions.tolist()]
+
+    @cached_property
+    def typed_columns(self) -> list[int]:
+        return _list_typed(self.data)
+
+    def _cells(self, column: int) -> pa.ChunkedArray:
+        return pa.chunked_array([self.data[self.data.columns[column]].to_arrow()])
+
+    def _take(self, rows: np.ndarray) -> Container:
+        return wrap(self.data.iloc[rows])
 
 
 class _Annotated(Container):
@@ -176,6 +244,9 @@ class _Annotated(Container):
     def select(self, positions: np.ndarray) -> object:
         view = self.data[:, positions]
         return view.to_memory() if view.isbacked else view.copy()
+
+    def _take(self, rows: np.ndarray) -> Container:
+        return self._matrix.take(rows)
 
 
 class Partitioned(Container):
@@ -245,6 +316,10 @@ def _checked(X: Any) -> Any:
     if X.dtype.kind in "cV":
         raise InputError(f"Complex data not supported: X has dtype {X.dtype}.")
     return X
+
+
+def _list_typed(frame: pd.DataFrame | cudf.DataFrame) -> list[int]:
+    return [j for j, dtype in enumerate(frame.dtypes) if dtype.kind not in "biuf"]
 
 
 def _ordered(block: Array) -> tuple[Array, np.ndarray]:

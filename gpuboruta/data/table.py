@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from gpuboruta.data.categories import MAX_PLAIN_LEVELS, encode_by_target
 from gpuboruta.data.containers import Container, Partitioned, wrap
+from gpuboruta.data.derived.extended import Derived
 from gpuboruta.data.read_target import read_target
 from gpuboruta.data.rows import RowDesign
 from gpuboruta.data.target import Target
@@ -31,6 +32,8 @@ class Table:
     target: Target
     rows: np.ndarray | None = None
     """The container's rows that take part, in the order they are read, or None for all as they stand."""
+    derived: Derived | None = None
+    """Set if some columns have further readings. Those that were made are the container's last columns."""
 
     @property
     def n_rows(self) -> int:
@@ -54,7 +57,7 @@ class Table:
 
     def take(self, rows: np.ndarray) -> Table:
         """A view of these rows, in this order."""
-        return Table(self.container, self.target.take(rows), rows if self.rows is None else self.rows[rows])
+        return replace(self, target=self.target.take(rows), rows=rows if self.rows is None else self.rows[rows])
 
     def sample(self, rng: np.random.Generator) -> Table:
         """A view in random order, in which weights have become each row's chance of taking part."""

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from numbers import Integral, Real
+from types import MappingProxyType
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from gpuboruta.data.derived.extended import Derivation
 from gpuboruta.errors import InputError
+from gpuboruta.forests.base import Settings
 from gpuboruta.forests.interface import ForestLibrary, Workspace
 from gpuboruta.methods.options import Options
 from gpuboruta.result import Decision, LossCurve
@@ -42,6 +45,8 @@ class Findings(NamedTuple):
     """What the user should know about this result, in whole sentences."""
     partners: np.ndarray | None = None
     """If all pairs were tested: the column that each clearly interacts with, or -1."""
+    found_through: Mapping[int, Derivation] = MappingProxyType({})
+    """For the columns whose p-value came from a derived column, how that was made."""
 
 
 class Method(Options):
@@ -54,6 +59,10 @@ class Method(Options):
     """Whether an estimator gets real columns and shadows in random order."""
     own_library: ClassVar[ForestLibrary | None] = None
     """What prepares the table for a method that takes no `forest`."""
+
+    def takes_derived_columns(self, settings: Settings) -> bool:
+        """Whether `select` can credit a column with its further readings, such as a timestamp's hour."""
+        return False
 
     def check(self) -> None:
         """Raise InputError for the first option that is wrong."""

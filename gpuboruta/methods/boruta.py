@@ -9,12 +9,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gpuboruta.errors import InputError
-from gpuboruta.forests.base import EVIDENCE, GINI, RAW_PERMUTATION, SHAP, Z_SCORE, Forest, PairEvidence
+from gpuboruta.forests.base import EVIDENCE, GINI, RAW_PERMUTATION, SHAP, Z_SCORE, Forest, PairEvidence, Settings
 from gpuboruta.forests.interface import Workspace
 from gpuboruta.methods.base import Findings, Method, decisions_from, is_share
 from gpuboruta.methods.champions import measure_against_shadows
+from gpuboruta.methods.crediting import credit_sources
 from gpuboruta.methods.options import Options
 from gpuboruta.methods.race import Race, run_race
+from gpuboruta.methods.second_look import look_again
 from gpuboruta.methods.testing import resolution_notes
 from gpuboruta.result import Decision
 from gpuboruta.runtime.progress import Show
@@ -57,6 +59,9 @@ class BorutaMethod(BorutaOptions, Method):
     def resolved_options(self) -> dict[str, object]:
         return {"alpha": self.level}
 
+    def takes_derived_columns(self, settings: Settings) -> bool:
+        return self.shadows == "champion" and settings.importance == EVIDENCE
+
     def select(self, workspace: Workspace, rng: np.random.Generator, show: Show) -> Findings:
         if self.shadows == "classic":
             return self._race(workspace.open_forest(), rng, show)
@@ -65,6 +70,8 @@ class BorutaMethod(BorutaOptions, Method):
             raise InputError("all_pairs=True needs the fast forest, its default score and a table that is held whole.")
         all_pairs = None if self.all_pairs is None else bool(self.all_pairs)
         measured = measure_against_shadows(forest, workspace, int(self.max_iter), all_pairs, rng, show)
+        measured, notes = look_again(measured, workspace, forest.settings, all_pairs, rng)
+        measured, found_through = credit_sources(measured, workspace.table.derived)
         p_values, bars = measured.p_values, measured.null_history[:, 2]
         q_values = adjust_p_values(p_values, self.correction)
         confirmed = q_values <= self.level
@@ -84,7 +91,8 @@ class BorutaMethod(BorutaOptions, Method):
             null_name="shadows",
             n_iter=n_rounds,
             stop_reason=measured.stop_reason,
-            notes=resolution_notes(workspace.table.target, forest.n_columns, self.level, self.correction),
+            notes=notes + resolution_notes(workspace.table.target, len(p_values), self.level, self.correction),
+            found_through=found_through,
             partners=_clear_partners(measured.pairs, self.level),
         )
 

@@ -39,6 +39,7 @@ class DataFrame:
     def __init__(self, frame, cupy):
         self._frame, self.cupy, self.downloaded = frame, cupy, set()
         self.shape, self.columns, self.iloc = frame.shape, frame.columns, frame.iloc
+        self.dtypes = frame.dtypes
         self.index = SimpleNamespace(to_pandas=frame.index.copy)
 
     def __getitem__(self, name):

@@ -145,11 +145,11 @@ def test_the_table_and_its_row_order_are_uploaded_once(emulated, monkeypatch):
 
 
 def test_cupy_input_stays_on_the_card(emulated):
-    X, y = numbers(n_rows=5000, n_columns=16)
+    X, y = numbers(n_rows=5000, n_columns=80)
     selfcheck.check_card(Device(0))
     ledger = emulated.reset().ledger
     boruta().fit_transform(emulated.asarray(X), y)
-    assert sum(ledger.downloads) < X.nbytes / 8  # The bitsets of the two strong columns, and the scores.
+    assert sum(ledger.downloads) < X.nbytes / 6  # A few rows, two strong columns' bitsets, and the scores.
 
 
 def test_rounds_are_batched(emulated):
@@ -178,3 +178,15 @@ def test_card_memory_is_given_back(emulated):
 def test_mixing_host_and_card_arrays_is_refused(cupy, slip):
     with pytest.raises(TypeError):
         slip(cupy, cupy.ones(3))
+
+
+def test_hidden_effects(cupy):
+    """Derived columns beside a table on the card, and the second look beside a dominant effect."""
+    X, _ = numbers(n_rows=1000)
+    rng = np.random.default_rng(1)
+    X[:, 3] = rng.integers(0, 40, len(X))
+    X[:, 5] = rng.integers(0, 20, len(X))
+    y = 5 * X[:, 0] + X[:, 1] * X[:, 4] / 2 + 2 * (X[:, 3] % 2) + X[:, 5] % 2 * X[:, 6] + rng.normal(size=len(X)) / 4
+    fitted = boruta().fit(cupy.asarray(X), y)
+    assert_same_run(fitted, boruta(device="cpu").fit(X, y))
+    assert fitted.support_[[0, 1, 3, 4]].all()

@@ -61,6 +61,10 @@ class MarginalTests:
     def real(self, target_seed: int | None) -> RealEvidence:
         return self._memo.get("real", target_seed, lambda: self._test_real_columns(TargetView(target_seed)))
 
+    def unadjusted(self) -> np.ndarray:
+        """The rows of `marginal_evidence` for the real columns against the target itself, on the host."""
+        return to_host(self._test(Columns.real(np.arange(self._n_columns)), TargetView()))
+
     def shadows(self, shadows: Columns, view: TargetView) -> Array:
         """Their evidence under the view that `real` chose."""
         own = self._test(shadows, TargetView(view.target_seed))[COMBINED]
@@ -88,7 +92,7 @@ class MarginalTests:
             asked = np.flatnonzero(surveyed | gains)
             if len(asked):
                 fitted = np.round(to_host(self._test(Columns.real(asked), view._replace(fitted=True))), 3)
-                if _has_many_bystanders(fitted[SLOPE, surveyed[asked]], np.round(residual[SLOPE, surveyed], 3)):
+                if has_many_bystanders(fitted[SLOPE, surveyed[asked]], np.round(residual[SLOPE, surveyed], 3)):
                     return unadjusted
                 related = asked[gains[asked] & (fitted[COMBINED] > _RELATED)]
                 residual[COMBINED, related] = own[COMBINED, related]
@@ -125,7 +129,7 @@ def _in_equal_shares(own: Array, residual: Array) -> Array:
     return device_of(own).xp.logaddexp(own, residual) + -math.log(2)
 
 
-def _has_many_bystanders(with_fit: np.ndarray, with_residual: np.ndarray) -> bool:
+def has_many_bystanders(with_fit: np.ndarray, with_residual: np.ndarray) -> bool:
     """A bystander's trends in the fit and in the residual cancel. Any other column's are independent."""
     products = np.clip(with_fit, -3, 3) * np.clip(with_residual, -3, 3)
     return bool(products.sum() < -_MANY_BYSTANDERS * math.sqrt(np.square(products).sum()))
