@@ -12,6 +12,7 @@ import pandas as pd
 from gpuboruta import __version__
 from gpuboruta.data.derived.choosing import derive_columns
 from gpuboruta.data.table import Table, read_table
+from gpuboruta.effects.describe import Selection, describe
 from gpuboruta.errors import InputError
 from gpuboruta.forests.base import IMPORTANCE_NAMES, Settings
 from gpuboruta.forests.catalogue import find_library
@@ -46,9 +47,10 @@ def run(method: Method, X: object, y: object, sample_weight: object = None) -> R
 
     names = table.names.rename("feature")
     positions, curve = _best_first(findings), findings.loss_curve
+    described = describe(table, names, _selection(findings, positions), _name_of(y), seed)
     return Result(
         method=method.name,
-        report=_report(findings, names, positions),
+        report=_report(findings, names, positions, described.columns),
         positions=positions,
         history=_by_round(findings.history, names),
         null_history=_by_round(findings.null_history, _NULL_COLUMNS.copy()),
@@ -69,6 +71,11 @@ def run(method: Method, X: object, y: object, sample_weight: object = None) -> R
         loss_curve=curve._replace(features=names.take(np.array(curve.features, int)).tolist()) if curve else None,
         notes=findings.notes,
         all_pairs=findings.partners is not None,
+        profiles=described.profiles,
+        leaks=described.leaks,
+        identifiers=described.identifiers,
+        groupings=described.groupings,
+        settled=tuple(names.take(positions[findings.settled[positions]])) if findings.settled is not None else (),
     )
 
 
@@ -152,7 +159,20 @@ def _best_first(findings: Findings) -> np.ndarray:
     return np.sort(keys) % n_columns
 
 
-def _report(findings: Findings, names: pd.Index, positions: np.ndarray) -> pd.DataFrame:
+def _selection(findings: Findings, positions: np.ndarray) -> Selection:
+    n_confirmed = np.count_nonzero(findings.decisions == Decision.CONFIRMED)
+    n_selected = np.count_nonzero(findings.decisions != Decision.REJECTED)
+    return Selection(positions, int(n_confirmed), int(n_selected), findings.partners, findings.found_through)
+
+
+def _name_of(y: object) -> str:
+    name = getattr(y, "name", None)
+    return name if isinstance(name, str) and name else "target"
+
+
+def _report(
+    findings: Findings, names: pd.Index, positions: np.ndarray, described: dict[str, pd.Series]
+) -> pd.DataFrame:
     columns = {
         "decision": _DECISION_LABELS.take(Decision.CONFIRMED - findings.decisions[positions]),
         "importance": findings.importance[positions].astype(np.float64, copy=False),
@@ -160,7 +180,7 @@ def _report(findings: Findings, names: pd.Index, positions: np.ndarray) -> pd.Da
     }
     for title in columns.keys() & NAME_COLUMNS:
         columns[title] = np.append(names.to_numpy(object), np.nan)[columns[title]]
-    return pd.DataFrame(columns, names.take(positions), copy=False)
+    return pd.DataFrame(columns | described, copy=False).set_axis(names.take(positions))
 
 
 def _by_round(values: np.ndarray, columns: pd.Index) -> pd.DataFrame:

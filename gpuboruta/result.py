@@ -11,7 +11,11 @@ import numpy as np
 import pandas as pd
 
 NAME_COLUMNS = ("covered_by",)
-"""The columns of a report whose cells are names of the input's columns, or missing."""
+"""The columns of a report that methods fill with names of the input's columns."""
+DESCRIBING_COLUMNS = ("found_by", "partner", "direction", "effect", "marks")
+"""The last columns of every report, which say how a selected column relates to the target."""
+LABEL_COLUMNS = (*NAME_COLUMNS, "found_by", "partner", "marks")
+"""The columns of a report whose cells are labels of any type, the user's own among them, or missing."""
 
 
 class Decision(IntEnum):
@@ -37,6 +41,28 @@ class LossCurve(NamedTuple):
     """With none of them, with the first, with the first two and so on."""
     errors: list[float]
     """The standard error of each loss's difference from that of the chosen columns."""
+
+
+class Scale(NamedTuple):
+    """The groups of one column's values, along an axis."""
+
+    labels: tuple[str, ...]
+    """A typical value of each."""
+    n_ordered: int
+    """So many come first and have an order. The others are levels, or the missing values."""
+
+
+class Profile(NamedTuple):
+    """The target along one column, or over the crossed groups of a pair."""
+
+    features: tuple[Hashable, ...]
+    measure: str
+    """What `means` are: `"mean price"`, say."""
+    scales: tuple[Scale, ...]
+    means: np.ndarray
+    errors: np.ndarray
+    """The means and their standard errors have an axis for each feature, and NaN for a group without rows."""
+    overall: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +110,16 @@ class Result:
     """Whether all pairs of columns were tested on all rows."""
     task_detail: str = ""
     """For people: how many rows had an event, say."""
+    profiles: tuple[Profile, ...] = ()
+    """What `plot_effects` draws, best first. Results of release 0.1.0 have none."""
+    leaks: tuple[Hashable, ...] = ()
+    """Confirmed columns that all but determine the target."""
+    identifiers: tuple[Hashable, ...] = ()
+    """Confirmed columns that look like row numbers or identifiers."""
+    groupings: tuple[tuple[Hashable, str], ...] = ()
+    """Selected columns that were found by reading them another way, and how: `"weekday"`, or `"value"` for labels."""
+    settled: tuple[Hashable, ...] = ()
+    """Columns that were tentative until `rough_fix` decided them."""
 
     def has(self, decision: Decision) -> np.ndarray:
         """A mask of the report's rows."""

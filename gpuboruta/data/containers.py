@@ -66,6 +66,12 @@ class Container(ABC):
         taken._decoded.update({column: self.decode(column).take(rows) for column in self.typed_columns})
         return taken
 
+    def reuse_decoded(self, whole: Container, rows: np.ndarray | None, positions: np.ndarray) -> None:
+        """This container holds these rows and columns of `whole`, whose text need not be interpreted again."""
+        for column, position in enumerate(positions.tolist()):
+            if (cells := whole._decoded.get(position)) is not None:
+                self._decoded[column] = cells if rows is None else cells.take(rows)
+
     def _cells(self, column: int) -> pa.ChunkedArray:
         return to_arrow(pd.Series(self.data[:, column]))
 

@@ -47,6 +47,8 @@ class Findings(NamedTuple):
     """If all pairs were tested: the column that each clearly interacts with, or -1."""
     found_through: Mapping[int, Derivation] = MappingProxyType({})
     """For the columns whose p-value came from a derived column, how that was made."""
+    settled: np.ndarray | None = None
+    """A mask of the columns that `rough_fix` decided."""
 
 
 class Method(Options):

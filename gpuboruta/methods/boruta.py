@@ -76,8 +76,8 @@ class BorutaMethod(BorutaOptions, Method):
         q_values = adjust_p_values(p_values, self.correction)
         confirmed = q_values <= self.level
         rejected = (q_values if self.correction == "fdr" else benjamini_hochberg(p_values)) > self.level
+        tentative = ~confirmed & ~rejected
         if self.rough_fix:
-            tentative = ~confirmed & ~rejected
             confirmed[tentative] = np.median(measured.history[:, tentative], axis=0) > np.median(bars)
             rejected = ~confirmed
         n_rounds = len(measured.history)
@@ -94,6 +94,7 @@ class BorutaMethod(BorutaOptions, Method):
             notes=notes + resolution_notes(workspace.table.target, len(p_values), self.level, self.correction),
             found_through=found_through,
             partners=_clear_partners(measured.pairs, self.level),
+            settled=tentative if self.rough_fix else None,
         )
 
     def _race(self, forest: Forest, rng: np.random.Generator, show: Show) -> Findings:
@@ -105,9 +106,11 @@ class BorutaMethod(BorutaOptions, Method):
             show(race.n_rounds, max_iter, race.note())
 
         race = run_race(forest, ClassicShadows(forest.max_shift, rng), rule, max_iter, rng, on_round)
-        if self.rough_fix:
-            race.rough_fix(winners_become=Decision.CONFIRMED)
-        return race.findings()
+        if not self.rough_fix:
+            return race.findings()
+        tentative = race.decisions == Decision.TENTATIVE
+        race.rough_fix(winners_become=Decision.CONFIRMED)
+        return race.findings()._replace(settled=tentative)
 
 
 def _clear_partners(pairs: PairEvidence | None, alpha: float) -> np.ndarray | None:

@@ -9,12 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
 from gpuboruta.errors import InputError
-from gpuboruta.report.style import LOOKS, NULL, add_legend, importance_axis
-from gpuboruta.report.text import show_name
+from gpuboruta.report.names import show_rows
+from gpuboruta.report.style import LOOKS, NULL, add_legend, importance_axis, legend_label
 from gpuboruta.result import Decision, Result
 
 MAX_FEATURES = 40
-NAME_LIMIT = 32
+NAME_LIMIT = 44
 _PERCENTILES = {"whislo": 0, "q1": 25, "med": 50, "q3": 75, "whishi": 100}
 """The parts of a box, by the names that `Axes.bxp` has for them."""
 
@@ -26,6 +26,8 @@ class Box(NamedTuple):
     values: np.ndarray
     column: int | None = None
     """Position in the input table; None where the box is not one column's."""
+    way: str = ""
+    """How the column was found."""
 
     @property
     def label_alpha(self) -> float:
@@ -37,20 +39,21 @@ def choose_boxes(result: Result, max_features: int = MAX_FEATURES) -> list[Box]:
     """Top to bottom: for each decision its best columns and one box for all its others, then the null."""
     if not isinstance(max_features, int | np.integer) or max_features < 1:
         raise InputError(f"max_features must be a whole number of at least 1, not {max_features!r}.")
-    groups = [result.report["importance"][result.has(decision)] for decision in Decision]
+    groups = [np.flatnonzero(result.has(decision)) for decision in Decision]
     shares = _shares([len(group) for group in groups], max_features)
-    boxes = []
+    shown = np.concatenate([group[:share] for group, share in zip(groups, shares, strict=True)])
+    texts = dict(zip(shown, zip(*show_rows(result.report.iloc[shown], NAME_LIMIT), strict=True), strict=True))
+    importances, boxes = result.report["importance"].to_numpy(float), []
     for decision, group, share in zip(Decision, groups, shares, strict=True):
-        best, others = group.iloc[:share], group.iloc[share:]
-        columns = result.positions[result.has(decision)][:share].tolist()
-        for (name, importance), column in zip(best.items(), columns, strict=True):
+        others = importances[group[share:]]
+        for row in group[:share]:
+            column, (label, way) = int(result.positions[row]), texts[row]
             values = result.history.iloc[:, column].dropna().to_numpy(float)
             # A column can be decided without taking part in any round.
-            values = values if values.size else np.array([importance], float)
-            boxes.append(Box(show_name(name, NAME_LIMIT), decision.label, values, column))
+            boxes.append(Box(label, decision.label, values if values.size else importances[[row]], column, way))
         if len(others):
             label = f"{len(others):,} {'more ' if share else ''}{decision.label}"
-            boxes.append(Box(label, decision.label, others.to_numpy(float)))
+            boxes.append(Box(label, decision.label, others))
     for statistic in ("max", "mean", "min"):
         values = result.null_history[statistic].dropna().to_numpy(float)
         if values.size:
@@ -59,13 +62,13 @@ def choose_boxes(result: Result, max_features: int = MAX_FEATURES) -> list[Box]:
 
 
 def boxes_figsize(boxes: list[Box]) -> tuple[float, float]:
-    return 9, 1.4 + 0.23 * len(boxes)
+    longest = max(len(box.label) + len(box.way) for box in boxes)
+    return max(9, 5 + 0.075 * longest), 1.4 + 0.23 * len(boxes)
 
 
 def draw_boxes(ax: Axes, result: Result, boxes: list[Box]) -> None:
-    """Draw box `i` at height `i`, leaving the rows unlabelled."""
+    """Draw box `i` at height `i`."""
     spreads = np.array([np.percentile(box.values, list(_PERCENTILES.values())) for box in boxes])
-    counts = result.report["decision"].value_counts()
     for kind, look in LOOKS.items():
         rows = [row for row, box in enumerate(boxes) if box.kind == kind]
         if not rows:
@@ -86,14 +89,18 @@ def draw_boxes(ax: Axes, result: Result, boxes: list[Box]) -> None:
         )
         median = spreads[rows, 2]
         # The marker also shows the decision where the box has shrunk to a line.
-        label = result.null_name if kind == NULL else f"{kind} ({counts[kind]:,})"
+        label = legend_label(result, kind)
         ax.scatter(median, rows, s=26, marker=look.marker, color=look.colour, lw=0, zorder=3, label=label)
+    importance_axis(ax, "x", result, spreads)
+
+
+def finish_rows(ax: Axes, result: Result, boxes: list[Box]) -> None:
+    """Add the line of chance, the stripes and the legend to drawn boxes or bars."""
     best_by_chance = result.null_history["max"].dropna()
     if len(best_by_chance):
         ax.axvline(best_by_chance.median(), color=LOOKS[NULL].colour, linestyle="dashed", linewidth=1)
     for row in range(1, len(boxes), 2):
         ax.axhspan(row - 0.5, row + 0.5, color="#888888", alpha=0.06, linewidth=0, zorder=0)
-    importance_axis(ax, "x", result, spreads)
     ax.use_sticky_edges = False
     ax.autoscale(axis="x")
     ax.set_ylim(len(boxes) - 0.4, -0.6)

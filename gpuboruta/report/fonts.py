@@ -2,13 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from matplotlib import rcParams
 from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 
+from gpuboruta.report.style import AS_PLAIN_TEXT, Lettering
 
-def fonts_for(text: str) -> tuple[list[str], set[str]]:
+
+def in_installed_fonts(texts: Sequence[str]) -> Lettering:
+    """A character that no font has becomes "?": matplotlib would warn at every redraw, and draw a blank."""
+    families, missing = _fonts_for("".join(texts))
+    stand_ins = dict.fromkeys(map(ord, missing), "?")
+    return Lettering([text.translate(stand_ins) for text in texts], {"fontfamily": families, **AS_PLAIN_TEXT})
+
+
+def _fonts_for(text: str) -> tuple[list[str], set[str]]:
     """The font families that draw `text`, the user's own first, and the characters that none has."""
     families = list(rcParams["font.family"])
     missing = _absent(set(text), findfont(FontProperties()))

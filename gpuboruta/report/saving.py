@@ -15,14 +15,17 @@ import pandas as pd
 
 from gpuboruta.errors import InputError
 from gpuboruta.io.atomic import replacing
-from gpuboruta.result import NAME_COLUMNS, Result
+from gpuboruta.report.text import is_blank
+from gpuboruta.result import LABEL_COLUMNS, Result
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 1 had no column of text but `decision`."""
 RUN_FIELDS = (
     *("method", "version", "seed", "settings", "task", "task_detail", "n_classes", "n_rows"),
     *("device", "n_iter", "stop_reason", "seconds", "importance_name", "null_name", "notes"),
+    *("all_pairs", "leaks", "identifiers", "groupings", "settled"),
 )
-TEXT_COLUMNS = ("decision", "reason", *NAME_COLUMNS)
+TEXT_COLUMNS = ("decision", "reason", *LABEL_COLUMNS)
 # What a spreadsheet would evaluate. A signed number is harmless; leading apostrophes count, so that
 # the one added on saving can be told from a name's own.
 FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)'*(\s*[=+\-@]|[\t\r])")
@@ -74,8 +77,8 @@ def _as_named(cell: str) -> str:
 def _csv_text(result: Result) -> str:
     table = result.report.reset_index(drop=True)
     table.insert(0, "feature", np.array([inert(str(name)) for name in result.report.index], object))
-    for title in table.columns.intersection(list(NAME_COLUMNS)):
-        table[title] = table[title].map(lambda name: inert(str(name)), na_action="ignore")
+    for title in table.columns.intersection(list(LABEL_COLUMNS)):
+        table[title] = np.array(["" if is_blank(cell) else inert(str(cell)) for cell in table[title]], object)
     table["run"] = [_dumps(_header(result)), *[""] * (len(table) - 1)]
     # With these line ends, a name holding either character is quoted on every Python version.
     return table.to_csv(index=False, lineterminator="\r\n")
@@ -88,8 +91,8 @@ def _read_csv(path: Path) -> tuple[list[Hashable], pd.DataFrame, dict[str, objec
     run = _checked_run(json.loads(max(table.pop("run"), key=len)), path)
     names: list[Hashable] = [_as_named(cell) for cell in table.pop("feature")]
     for title, cells in table.items():
-        if title in NAME_COLUMNS:
-            table[title] = [_as_named(cell) or np.nan for cell in cells]
+        if title in LABEL_COLUMNS:
+            table[title] = pd.Series([_as_named(cell) or np.nan for cell in cells], dtype=object)
         elif title not in TEXT_COLUMNS:
             table[title] = [int(cell) if cell.isdigit() else float(cell or "nan") for cell in cells]
     return names, table, run
@@ -109,7 +112,7 @@ def _read_json(path: Path) -> tuple[list[Hashable], pd.DataFrame, dict[str, obje
     table = pd.DataFrame(stored["features"], dtype=object).drop(columns="feature")
     table = table.where(table.notna(), np.nan)
     for title, cells in table.items():
-        is_named = title in NAME_COLUMNS
+        is_named = title in LABEL_COLUMNS
         table[title] = pd.Series(map(_hashable, cells), dtype=object) if is_named else cells.infer_objects()
     return names, table, run
 

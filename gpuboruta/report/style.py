@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -20,6 +20,15 @@ class Look(NamedTuple):
     line: Literal["solid", "dashed", "dotted"]
 
 
+class Lettering(NamedTuple):
+    """A user's texts, ready to be drawn."""
+
+    texts: list[str]
+    style: dict[str, Any]
+    """Keywords for matplotlib's `Text`."""
+
+
+AS_PLAIN_TEXT = {"parse_math": False, "usetex": False}
 NULL = "null"
 # Hues from the Okabe-Ito palette. Markers and dashes say the same, for readers who cannot use the hues.
 LOOKS = {
@@ -55,6 +64,11 @@ def importance_axis(ax: Axes, which: Literal["x", "y"], result: Result, values: 
     axis.grid(True, color="#888888", alpha=0.2, linewidth=0.7)
     ax.set_axisbelow(True)
     ax.spines[["top", "right"]].set_visible(False)
+
+
+def legend_label(result: Result, kind: str) -> str:
+    """For a key of `LOOKS`."""
+    return result.null_name if kind == NULL else f"{kind} ({result.has(Decision[kind.upper()]).sum():,})"
 
 
 def add_legend(ax: Axes) -> None:

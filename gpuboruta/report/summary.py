@@ -2,30 +2,34 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from html import escape
 
 import pandas as pd
 
-from gpuboruta.report.text import METHOD_TITLES, show_cell, show_count, show_name, show_value, text_width
-from gpuboruta.result import Decision, LossCurve, Result
+from gpuboruta.report.names import show_rows
+from gpuboruta.report.remarks import list_remarks
+from gpuboruta.report.text import METHOD_TITLES, is_blank, show_cell, show_count, show_name, show_value, text_width
+from gpuboruta.result import DESCRIBING_COLUMNS, Decision, LossCurve, Result
 
 MOST_LISTED = {Decision.CONFIRMED: 10, Decision.TENTATIVE: 5, Decision.REJECTED: 5}
 FEW_CONFIRMED = 5
-MANY_CONFIRMED = 10
 MOST_CHOSEN_LISTED = 30
 NAME_LIMIT = 40
+_WORDS = ("feature", "found by", "marks")
+"""The titles of the columns that are aligned to the left."""
 
 
 def summary_text(result: Result) -> str:
-    """The summary as plain text. Apart from column names it is ASCII, which every terminal can print."""
+    """The summary as plain text. Apart from names and labels it is ASCII, which every terminal can print."""
     lines = [headline(result), *(f"  {label:<9}{fact}" for label, fact in _facts(result))]
     for title, rows in _listings(result):
         widths = [max(map(text_width, column)) for column in zip(*rows, strict=True)]
         lines += ["", title]
-        for name, *cells in rows:
-            padding = " " * (widths[0] - text_width(name))
-            lines.append("  ".join(["", name + padding, *map(str.rjust, cells, widths[1:])]))
+        for cells in rows:
+            padded = [_pad(*each) for each in zip(cells, widths, rows[0], strict=True)]
+            lines.append("  ".join(["", *padded]).rstrip())
     return "\n".join(lines)
 
 
@@ -35,8 +39,9 @@ def summary_html(result: Result) -> str:
         f'<span style="opacity:.7">{label}</span><span>{escape(fact)}</span>' for label, fact in _facts(result)
     )
     tables = "".join(
-        f'<div><b>{title}</b><table style="margin:.3em 0"><thead>{_html_row("th", rows[0])}</thead>'
-        f"<tbody>{''.join(_html_row('td', row) for row in rows[1:])}</tbody></table></div>"
+        f'<div style="max-width:100%;overflow-x:auto"><b>{title}</b><table style="margin:.3em 0">'
+        f"<thead>{_html_row('th', rows[0], rows[0])}</thead>"
+        f"<tbody>{''.join(_html_row('td', row, rows[0]) for row in rows[1:])}</tbody></table></div>"
         for title, rows in _listings(result)
     )
     # The classes keep a notebook's MathJax (versions 2 and 3) away from names such as "$x$".
@@ -68,14 +73,19 @@ def _facts(result: Result) -> list[tuple[str, str]]:
     score = "Score", f"{result.importance_name}, against {result.null_name}"
     return [
         ("Table", size),
-        ("Task", task),
+        ("Task", task + _meaning_of_up(result)),
         *(_subset_facts(result, result.loss_curve) if result.loss_curve else [score]),
         *(("Pairs", fact) for fact in _pairs_facts(result)),
         ("Run", f"{steps} on {result.device} in {seconds} s, seed {result.seed}"),
         ("Stopped", f"because {result.stop_reason}"),
-        *_point_to_subset(result),
-        *(("Note", note) for note in result.notes),
+        *list_remarks(result),
     ]
+
+
+def _meaning_of_up(result: Result) -> str:
+    """With two classes every column marks the same one, so that is said once."""
+    label = result.report["marks"].iloc[0] if result.n_classes == 2 and "marks" in result.report else math.nan
+    return "" if is_blank(label) else f'; "up" means more of class {show_name(label, NAME_LIMIT)}'
 
 
 def _subset_facts(result: Result, curve: LossCurve) -> Iterator[tuple[str, str]]:
@@ -85,13 +95,6 @@ def _subset_facts(result: Result, curve: LossCurve) -> Iterator[tuple[str, str]]
     reasons = result.report["reason"].iloc[size:].value_counts()
     if len(reasons):
         yield "Left out", ", ".join(f"{reason}: {count:,}" for reason, count in reasons.items())
-
-
-def _point_to_subset(result: Result) -> Iterator[tuple[str, str]]:
-    n_confirmed = result.has(Decision.CONFIRMED).sum()
-    if result.method == "boruta" and n_confirmed >= max(MANY_CONFIRMED, len(result.report) // 2 + 1):
-        yield "Note", "most columns are confirmed, since Boruta keeps all that relate to the target, repeats included"
-        yield "", "for the few that a model needs, use MinimalSubset (--method minimal)"
 
 
 def _pairs_facts(result: Result) -> list[str]:
@@ -108,13 +111,13 @@ def _listings(result: Result) -> Iterator[tuple[str, list[list[str]]]]:
     """The best columns of each decision worth listing: a title, and rows of text under a header."""
     n_confirmed = result.has(Decision.CONFIRMED).sum()
     if result.loss_curve:
-        listed = result.report[["importance", "loss"]].head(min(n_confirmed, MOST_CHOSEN_LISTED))
+        listed = result.report.head(min(n_confirmed, MOST_CHOSEN_LISTED))
         count = f" (first {len(listed)} of {n_confirmed:,})" if len(listed) < n_confirmed else ""
         if n_confirmed:
-            yield f"Chosen, in order of entry{count}", _rows(listed)
+            yield f"Chosen, in order of entry{count}", _rows(result, listed, ["importance", "loss"])
         return
     for decision in Decision:
-        group = result.report[result.has(decision)].drop(columns="decision")
+        group = result.report[result.has(decision)]
         if group.empty or (decision is Decision.REJECTED and n_confirmed >= FEW_CONFIRMED):
             continue
         best = group.head(MOST_LISTED[decision])
@@ -124,20 +127,34 @@ def _listings(result: Result) -> Iterator[tuple[str, list[list[str]]]]:
             title = f"{decision.label.capitalize()} (best {len(best)} of {len(group):,})"
         else:
             title = decision.label.capitalize()
-        yield title, _rows(best)
+        yield title, _rows(result, best, _statistics(result.report))
 
 
-def _rows(report: pd.DataFrame) -> list[list[str]]:
-    rows = [
-        [show_name(name, NAME_LIMIT), *(show_cell(*pair, NAME_LIMIT) for pair in zip(report, cells, strict=True))]
-        for name, *cells in report.itertuples()
-    ]
-    return [["feature", *report.columns], *rows]
+def _statistics(report: pd.DataFrame) -> list[str]:
+    """The method's own columns. Beside a q-value, Boruta's hits decide nothing."""
+    left_out = ["decision", *DESCRIBING_COLUMNS, *(["hits", "rounds"] if "q_value" in report else [])]
+    return [title for title in report.columns if title not in left_out]
 
 
-def _html_row(tag: str, cells: list[str]) -> str:
+def _rows(result: Result, listed: pd.DataFrame, titles: list[str]) -> list[list[str]]:
+    """A header, then a row of text for each of these rows of the report. A column without any text is left out."""
+    names, ways = show_rows(listed, NAME_LIMIT)
+    columns = {"feature": names, **{title: [show_value(cell) for cell in listed[title]] for title in titles}}
+    if any(ways):
+        columns |= {"effect": [f"{size:.2f}" for size in listed["effect"]], "found by": ways}
+        if result.n_classes != 2 and not all(map(is_blank, listed["marks"])):
+            columns["marks"] = [show_cell("marks", label, NAME_LIMIT) for label in listed["marks"]]
+    return [list(columns), *map(list, zip(*columns.values(), strict=True))]
+
+
+def _pad(cell: str, width: int, title: str) -> str:
+    padding = " " * (width - text_width(cell))
+    return cell + padding if title in _WORDS else padding + cell
+
+
+def _html_row(tag: str, cells: list[str], titles: list[str]) -> str:
     aligned = (
-        f'<{tag} style="text-align:{"right" if place else "left"}">{escape(cell)}</{tag}>'
-        for place, cell in enumerate(cells)
+        f'<{tag} style="text-align:{"left" if title in _WORDS else "right"}">{escape(cell)}</{tag}>'
+        for title, cell in zip(titles, cells, strict=True)
     )
     return f"<tr>{''.join(aligned)}</tr>"

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Hashable
 from numbers import Integral, Real
 
-from gpuboruta.result import NAME_COLUMNS
+from gpuboruta.result import LABEL_COLUMNS
 
 METHOD_TITLES = {
     "boruta": "Boruta",
@@ -16,6 +16,7 @@ METHOD_TITLES = {
     "permutation": "Permutation test",
     "minimal": "Minimal subset",
 }
+DIRECTIONS: dict[object, str] = {1: "up", -1: "down"}
 
 
 def show_name(name: object, limit: int | None = None) -> str:
@@ -47,7 +48,16 @@ def show_value(value: object) -> str:
 
 def show_cell(title: Hashable, value: object, limit: int | None = None) -> str:
     """A cell of the report's column `title`."""
-    return show_name(value, limit) if title in NAME_COLUMNS and not is_blank(value) else show_value(value)
+    if title == "direction":
+        return DIRECTIONS.get(value, "")
+    return show_name(value, limit) if title in LABEL_COLUMNS and not is_blank(value) else show_value(value)
+
+
+def show_effect(found_by: object, direction: object, partner: str) -> str:
+    """How a column was found, in a few words: "trend up" or "interaction with age", say."""
+    if is_blank(found_by):
+        return ""
+    return f"{found_by} with {partner}" if partner else f"{found_by} {DIRECTIONS.get(direction, '')}".strip()
 
 
 def is_blank(value: object) -> bool:

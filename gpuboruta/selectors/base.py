@@ -5,32 +5,30 @@ from __future__ import annotations
 import copy
 import dataclasses
 import os
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
 from sklearn.base import BaseEstimator
-from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from gpuboruta import engine
-from gpuboruta.data.containers import Container, wrap
+from gpuboruta.data.containers import wrap
 from gpuboruta.errors import InputError
 from gpuboruta.methods.base import Method
 from gpuboruta.report import saving, summary
 from gpuboruta.result import Decision, Result
-from gpuboruta.runtime.device import to_host
+from gpuboruta.selectors.transforming import ColumnTransform, TentativeTransform
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 PICKLE_FORMAT = 2
 """Format 1 named classes by the modules in `gpuboruta.api`, and its results had no `positions`."""
 
 
-class Selector(SelectorMixin, BaseEstimator):
+class Selector(TentativeTransform, ColumnTransform, BaseEstimator):
     """Fitting, transforming and showing results. Everything fitted is plain host data.
 
     A public subclass sets `__module__ = "gpuboruta"`, so that its pickles outlive any moving of files.
@@ -73,46 +71,13 @@ class Selector(SelectorMixin, BaseEstimator):
         first_rank = 3 if self.support_weak_.any() else 2
         self.ranking_[rejected] = first_rank + np.arange(len(rejected))
 
-    def transform(self, X: object) -> Any:
-        """The confirmed columns of `X`, in the container they came in. Named columns are found by name."""
-        support, container = self._get_support_mask(), wrap(X)
-        return container.select(self._positions(container)[support])
-
-    def inverse_transform(self, X: object) -> Any:
-        """An array as wide as the fitted table, with zeros in the columns that `transform` removed."""
-        if sparse.issparse(X):
-            return super().inverse_transform(X)
-        support, selected = self._get_support_mask(), to_host(X)
-        if selected.shape[1:] != (support.sum(),):
-            raise InputError(
-                f"X has a different shape than transform gives: {selected.shape}, not (n, {support.sum()})."
-            )
-        restored = np.zeros((len(selected), len(support)), selected.dtype)
-        restored[:, support] = selected
-        return restored
-
-    def _positions(self, container: Container) -> np.ndarray:
-        """Where each fitted column is in this table."""
-        if self._names is not None and container.names is not None and not self._names.equals(container.names):
-            positions = container.names.get_indexer(self._names)
-            if positions.min() < 0 or container.n_columns > len(positions):
-                missing, unseen = self._names[positions < 0], container.names.delete(positions[positions >= 0])
-                raise InputError(
-                    "The feature names should match those that were passed during fit.\n"
-                    + _listed("Feature names unseen at fit time", unseen)
-                    + _listed("Feature names seen at fit time, yet now missing", missing)
-                )
-            return positions
-        if container.n_columns != self.n_features_in_:
-            raise InputError(
-                f"X has {container.n_columns} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input."
-            )
-        return np.arange(container.n_columns)
-
-    def _get_support_mask(self) -> np.ndarray:
-        check_is_fitted(self)
-        return self.support_
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """The report's `importance`, in the order of the input's columns."""
+        result = self._result()
+        importances = np.empty(len(result.positions))
+        importances[result.positions] = result.report["importance"]
+        return importances
 
     def _result(self) -> Result:
         check_is_fitted(self)
@@ -123,16 +88,22 @@ class Selector(SelectorMixin, BaseEstimator):
         return summary.summary_text(self._result())
 
     def plot(self, *, max_features: int = 40, ax: Axes | None = None) -> Axes:
-        """Box plot of the importances, coloured by decision, against what chance scored."""
+        """The best columns' importances and how each was found, coloured by decision, against what chance scored."""
         from gpuboruta.report.plots import plot_importances
 
         return plot_importances(self._result(), max_features=max_features, ax=ax)
 
     def plot_history(self, *, ax: Axes | None = None) -> Axes:
-        """The importances round by round."""
+        """The importances round by round, or by rank where they do not change between rounds."""
         from gpuboruta.report.plots import plot_history
 
         return plot_history(self._result(), ax=ax)
+
+    def plot_effects(self, *, max_features: int = 12, fig: Figure | None = None) -> np.ndarray:
+        """The target along each leading column, or a heat map for a pair. Returns the axes of up to 12 panels."""
+        from gpuboruta.report.plots import plot_effects
+
+        return plot_effects(self._result(), max_features=max_features, fig=fig)
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
         """Write the report as .csv, .json or .html, with the settings and seed that repeat the run."""
@@ -168,8 +139,3 @@ class Selector(SelectorMixin, BaseEstimator):
                 f"formats up to {PICKLE_FORMAT}. Upgrade gpuboruta to open it."
             )
         self.__dict__.update(state)
-
-
-def _listed(title: str, names: pd.Index) -> str:
-    lines = [f"- {name}\n" for name in sorted(map(str, names))]
-    return f"{title}:\n" + "".join(lines[:5]) + "- ...\n" * (len(lines) > 5) if lines else ""

@@ -28,9 +28,7 @@ class _WeakTransform:
     def transform(self, X: object, weak: bool = False, return_df: bool = False) -> Any:
         """The confirmed columns, and the weak ones if asked. A pandas frame gives an array unless `return_df`."""
         assert isinstance(self, Selector)
-        chooser = copy.copy(self)
-        chooser.support_ = self.get_support() | (self.support_weak_ & bool(weak))
-        selected = Selector.transform(chooser, X)
+        selected = Selector.transform(self, X, tentative=bool(weak))
         output = getattr(self, "_sklearn_output_config", {}).get("transform", get_config()["transform_output"])
         wants_frame = return_df or output != "default"
         return selected.to_numpy() if isinstance(selected, pd.DataFrame) and not wants_frame else selected
@@ -42,7 +40,7 @@ class _WeakTransform:
         return self.fit(X, y, **fit_params).transform(X, weak, return_df)
 
 
-class BorutaPy(_WeakTransform, Selector):
+class BorutaPy(_WeakTransform, Selector):  # type: ignore[misc]
     """`boruta.BorutaPy`'s parameters, decision rule, ranking and attributes. Change only the import.
 
     Without an estimator it uses the fast forest, which sizes itself whatever `n_estimators` says. The rule

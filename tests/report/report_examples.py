@@ -50,7 +50,7 @@ def make_result(counts=(3, 2, 5), method="boruta", names=None, scale=1.0, strong
         history=pd.DataFrame(history[:, ::-1], columns=index[::-1]),
         null_history=pd.DataFrame(nulls, columns=["min", "mean", "max"]),
         null_name=null_names.get(method, "mirrored negatives"),
-        importance_name="evidence",
+        importance_name="impurity gain",
         task="classification",
         n_classes=3,
         n_rows=1460,

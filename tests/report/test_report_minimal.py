@@ -63,9 +63,10 @@ def test_the_page_shows_names_as_text(tmp_path):
     fitted(["</script><b>", 1234, "c", "d", "e"]).save_report(tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text()
     assert "<b>" not in page.partition('id="columns"')[2]
-    assert re.findall("<h2>(.*)</h2>", page) == ["Loss", "Columns", "Settings"]
+    assert re.findall("<h2>(.*)</h2>", page) == ["Loss", "Effects", "Columns", "Methods", "Settings"]
     columns = json.loads(re.search('type="application/json">(.*?)</script>', page)[1])
-    assert sorted(columns[-1]["text"]) == ["", "", "", "1234", "</script><b>"]
+    covers = next(each["text"] for each in columns if each["title"] == "covered_by")
+    assert sorted(covers) == ["", "", "", "1234", "</script><b>"]
 
 
 @pytest.mark.parametrize(("n_noise", "points"), [(3, True), (30, False)])

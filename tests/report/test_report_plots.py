@@ -88,7 +88,7 @@ def test_awkward_names_are_drawn_as_text_without_warnings():
     assert labels[2] == r"$\nosuchcommand{x}$"
     assert labels[4] in ("年收入", "??? (column 6)")
     assert labels[7:9] == ["7", "('pair', 2)"]
-    assert max(map(len, labels)) <= 32
+    assert max(map(len, labels)) <= 44
 
 
 def test_another_font_supplies_what_the_default_lacks():

@@ -25,8 +25,8 @@ def test_round_trip(tmp_path, method, suffix):
     report = load_report(saved(result, str(tmp_path / f"report{suffix}")))
     pd.testing.assert_frame_equal(report, result.report, check_exact=True)
     run = {key: value for key, value in vars(result).items() if not isinstance(value, pd.DataFrame | np.ndarray)}
-    del run["n_effective_rows"], run["loss_curve"]
-    assert report.attrs == run
+    del run["n_effective_rows"], run["loss_curve"], run["profiles"]
+    assert report.attrs == run | {"leaks": [], "identifiers": [], "groupings": [], "settled": []}
 
 
 def test_csv_is_a_plain_table_that_carries_the_run(tmp_path):
@@ -61,7 +61,7 @@ def test_json_is_strict_whatever_the_values(tmp_path):
     result = replace(result, seed=np.uint64(2**63), settings={"limit": float("nan")})
     path = saved(result, tmp_path / "report.json")
     stored = json.loads(path.read_text("utf-8"), parse_constant=pytest.fail)
-    assert (stored["format_version"], stored["run"]["seed"]) == (1, 2**63)
+    assert (stored["format_version"], stored["run"]["seed"]) == (2, 2**63)
     report = load_report(path)
     assert report.index.tolist() == ["2020-01-02 00:00:00", 4, "bad\udcff"]
     np.testing.assert_array_equal(report["relative_min"], [np.nan, 1.5, np.nan])
@@ -78,7 +78,7 @@ def test_version_1_files_still_open():
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("r.json", '{"format_version": 2}', "format 2.*Upgrade"),
+        ("r.json", '{"format_version": 3}', "format 3.*Upgrade"),
         ("r.json", '{"format_version": 1, "ru', "not a gpuboruta report"),
         ("r.json", "[1]", "not a gpuboruta report"),
         ("r.csv", "a,b\n1,2\n", "not a gpuboruta report"),

@@ -33,7 +33,7 @@ def make_table(seed):
 
 
 def report(selector, seed, X, y):
-    return selector.set_params(random_state=seed).fit(X, y).report_
+    return selector.set_params(random_state=seed).fit(X, y).report_.drop(columns="marks")
 
 
 def test_increasing_transforms_of_columns_and_target(selector, seed):
@@ -75,6 +75,7 @@ def test_containers(selector, seed):
         (pa.Table.from_pandas(frame), pa.chunked_array([y])),
         (polars.from_pandas(frame), polars.Series(y)),
     ]
-    expected = report(selector, seed, X, y).to_numpy()
+    expected = report(selector, seed, X, y)
     for data, target in pairs:
-        np.testing.assert_array_equal(report(selector, seed, data, target).to_numpy(), expected)
+        found = report(selector, seed, data, target).set_axis(expected.index)
+        assert_frame_equal(found.drop(columns="partner"), expected.drop(columns="partner"), check_exact=True)

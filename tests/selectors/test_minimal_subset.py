@@ -36,7 +36,7 @@ def engineered():
 def test_the_report_gives_order_loss_and_reasons(engineered):
     selector = MinimalSubset(random_state=0).fit(*engineered)
     report = selector.report_
-    assert report.columns.tolist() == ["decision", "importance", "entry", "loss", "reason", "covered_by"]
+    assert report.columns.tolist()[:6] == ["decision", "importance", "entry", "loss", "reason", "covered_by"]
     assert [name.replace("turned", "x1") for name in chosen(selector)][:3] == ["x0", "x1", "x2"]
     assert report["entry"].iloc[:3].tolist() == [1, 2, 3]
     assert report["loss"].iloc[:3].is_monotonic_decreasing

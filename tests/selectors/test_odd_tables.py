@@ -6,6 +6,7 @@ import pytest
 from sklearn.base import clone
 
 from gpuboruta import R2VIM, Boruta, BorutaPy, InputError, PermutationTest, Vita, adaboost_importance
+from gpuboruta.result import DESCRIBING_COLUMNS
 
 COLUMNS = [
     lambda rng, n: rng.normal(size=n),
@@ -51,7 +52,8 @@ def fit(selector, X, y, weights, seed):
     report = selector.set_params(random_state=seed).fit(X, y, weights).report_
     assert not selector.support_[(X.nunique(dropna=False) == 1).to_numpy()].any()
     assert selector.transform(X).shape == (len(X), selector.support_.sum())
-    return report.drop(columns="decision")
+    assert report["effect"][report["decision"] != "rejected"].between(0, 1).all()
+    return report.drop(columns=["decision", *DESCRIBING_COLUMNS])
 
 
 def reason_to_refuse(y, weights):

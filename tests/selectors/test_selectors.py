@@ -117,7 +117,7 @@ def test_names_need_not_be_text(table, names):
 def test_fitted_attributes_agree(table):
     selector = Boruta(random_state=0).fit(*table)
     report = selector.report_
-    assert report.columns.tolist() == ["decision", "importance", "hits", "rounds", "p_value", "q_value"]
+    assert report.columns.tolist()[:6] == ["decision", "importance", "hits", "rounds", "p_value", "q_value"]
     assert report["decision"].tolist() == ["confirmed"] * 2 + ["rejected"] * 3
     assert report["importance"].is_monotonic_decreasing
     assert pd.Series(selector.ranking_, list("abcde"))[report.index].tolist() == [1, 1, 2, 3, 4]

@@ -1,0 +1,110 @@
+"""The few numbers that an effect's plot needs, so that a result can be drawn without its table."""
+
+from __future__ import annotations
+
+import datetime
+from collections.abc import Hashable
+from numbers import Real
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gpuboruta.data.derived.groupings import level_labels
+from gpuboruta.data.excerpts import read_cells
+from gpuboruta.effects.batch import Batch
+from gpuboruta.effects.bins import MISSING, MOST_LEVELS
+from gpuboruta.effects.responses import Response
+from gpuboruta.result import Profile, Scale
+
+_ROWS_PER_POINT, _MOST_POINTS, _MOST_LEVELS_SHOWN = 15, 40, 12
+_GRID_GROUPS, _GRID_LEVELS = 5, 8
+_PICKS = (np.arange(15) + 0.5) / 15
+"""Where rows are picked from a group, to find a typical value."""
+
+
+class _Grouped(NamedTuple):
+    scale: Scale
+    groups: np.ndarray
+    """Each row's place on the scale."""
+
+
+class Profiler:
+    """Averages a response over the groups of one column, or of two crossed."""
+
+    def __init__(self, batch: Batch) -> None:
+        self._excerpt = batch.excerpt
+        self._groupings = batch.groupings
+        self._bins = batch.bins
+        self._weights = batch.sample.weights
+
+    def profile(self, columns: list[int], names: list[Hashable], response: Response) -> Profile:
+        if len(columns) == 1:
+            n_points = min(max(self._bins.n_rows // _ROWS_PER_POINT, _GRID_GROUPS), _MOST_POINTS)
+            grouped = [self._group(columns[0], n_points, _MOST_LEVELS_SHOWN)]
+        else:
+            n_groups = min(max(int((self._bins.n_rows / _ROWS_PER_POINT) ** 0.5), 2), _GRID_GROUPS)
+            grouped = [self._group(column, n_groups, _GRID_LEVELS) for column in columns]
+        shape = tuple(len(each.scale.labels) for each in grouped)
+        cells = np.ravel_multi_index([each.groups for each in grouped], shape)
+
+        def total(per_row: np.ndarray) -> np.ndarray:
+            return np.bincount(cells, per_row, np.prod(shape))
+
+        weights = self._weights
+        with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+            sizes, sums = total(weights), total(weights * response.values)
+            means = sums / sizes
+            deviations = weights * (response.values - means[cells])
+            errors = np.sqrt(total(deviations * deviations)) / sizes
+        scales, overall = tuple(each.scale for each in grouped), float(sums.sum() / sizes.sum())
+        return Profile(tuple(names), response.measure, scales, means.reshape(shape), errors.reshape(shape), overall)
+
+    def _group(self, column: int, n_groups: int, most_levels: int) -> _Grouped:
+        """The groups of values come first, then any rare levels together, then the missing values."""
+        bins, counts = self._bins, self._bins.counts[column]
+        rare, missing = MOST_LEVELS + 1, MOST_LEVELS + 2
+        cycle = level_labels(self._groupings.get(column, ""))
+        if bins.is_category[column]:
+            by_bin = np.arange(bins.width)
+            by_bin[1 + np.argsort(-counts[1 : bins.rest], kind="stable")[len(cycle or ()) or most_levels :]] = rare
+            by_bin[bins.rest] = rare
+        else:
+            by_bin = bins.merge(column, n_groups)
+        by_bin[MISSING] = missing
+        filled = np.unique(by_bin[counts > 0])
+        groups = np.searchsorted(filled, by_bin).astype(np.uint8).take(bins.numbers[column])
+        rows = _typical_rows(bins.values[column], groups)[filled < rare]
+        if cycle:
+            labels = [cycle[int(code)] for code in bins.values[column, rows]]
+        else:
+            labels = _spell(read_cells(self._excerpt, rows, column))
+        n_ordered = len(labels) if cycle or not bins.is_category[column] else 0
+        labels += ["(other)"] * (rare in filled) + ["(missing)"] * (missing in filled)
+        return _Grouped(Scale(tuple(labels), n_ordered), groups)
+
+
+def _typical_rows(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """For each group, a row whose value is near its median."""
+    sizes = np.bincount(groups)
+    places = (np.cumsum(sizes) - sizes)[:, None] + (sizes[:, None] * _PICKS).astype(int)
+    rows = np.argsort(groups, kind="stable")[places]
+    return rows[np.arange(len(rows)), np.argsort(values[rows], kind="stable")[:, len(_PICKS) // 2]]
+
+
+def _spell(cells: list[object]) -> list[str]:
+    """Short labels, with as many digits as it takes to tell them apart."""
+    for digits in (3, 5, 8, 17):
+        labels = [_spell_cell(cell, digits) for cell in cells]
+        if len(set(labels)) == len(labels):
+            break
+    return labels
+
+
+def _spell_cell(cell: object, digits: int) -> str:
+    if isinstance(cell, datetime.datetime | np.datetime64):
+        return str(pd.Timestamp(cell))[: 10 if digits == 3 else 19]
+    if isinstance(cell, bool) or not isinstance(cell, Real):
+        return str(cell)
+    number = float(cell)
+    return f"{number:.0f}" if 10**digits <= abs(number) < 1e10 else f"{number:.{digits}g}"

@@ -1,0 +1,87 @@
+"""Each kind of target as a few numbers a row, whose means along a column can be tested and plotted."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gpuboruta.data.several import SeveralTarget
+from gpuboruta.data.survival import SurvivalTarget
+from gpuboruta.data.target import ClassTarget, NumberTarget, Target
+from gpuboruta.data.whole_numbers import CodeTarget, OrderedClassTarget
+
+MOST_RESPONSES = 256
+SPREAD, ALL_TARGETS = "spread", "all"
+
+
+class Response(NamedTuple):
+    """One side of the target, such as a class."""
+
+    label: Hashable
+    """What the report's `marks` calls it, or NaN if it is simply the target."""
+    measure: str
+    """What the mean of `values` is, for an axis."""
+    values: np.ndarray
+    scores: np.ndarray
+    """What is tested: the values, or their ranks if they may have outliers."""
+
+
+def main_responses(target: Target, name: str) -> list[Response]:
+    """`name` is what to call the target."""
+    return list(itertools.islice(_main(target, name), MOST_RESPONSES))
+
+
+def reserve_responses(target: Target, name: str) -> Iterator[Response]:
+    """What a column may change while it leaves the means of the main responses alone."""
+    if isinstance(target, SeveralTarget):
+        for part, part_name in zip(target.parts, target.names, strict=True):
+            yield from (_of_part(each, part, part_name) for each in reserve_responses(part, part_name))
+    elif isinstance(target, CodeTarget):
+        yield from _classes(target.as_classes(), name)
+    elif isinstance(target, NumberTarget) or _is_score(target):
+        distances = np.abs(target.values - np.median(target.values))
+        yield Response(SPREAD, f"spread of {name}", distances, np.abs(target.ordinal - target.ordinal.mean()))
+
+
+def are_classes(target: Target) -> bool:
+    """Whether the main responses exclude each other."""
+    return isinstance(target, ClassTarget) and not _is_score(target)
+
+
+def _is_score(target: Target) -> bool:
+    return isinstance(target, OrderedClassTarget) and target.amount_share > 0.5
+
+
+def _main(target: Target, name: str) -> Iterator[Response]:
+    if isinstance(target, SeveralTarget):
+        if len(target.parts) > 2:
+            yield Response(ALL_TARGETS, "sum of the targets, from 0 to 15", target.ordinal, target.ordinal)
+        for part, part_name in zip(target.parts, target.names, strict=True):
+            yield from (_of_part(each, part, part_name) for each in _main(part, part_name))
+    elif isinstance(target, SurvivalTarget):
+        yield Response(np.nan, "events beyond expected, per row", target.excess_events, target.excess_events)
+    elif not isinstance(target, ClassTarget):
+        yield Response(np.nan, f"mean {name}", target.values, target.ordinal)
+    elif not _is_score(target):
+        yield from _classes(target, name)
+    elif target.labels.dtype.kind in "iuf":
+        yield Response(np.nan, f"mean {name}", target.labels[target.values].astype(np.float64), target.values)
+    else:
+        yield Response(np.nan, f"mean level of {name}, from 1", target.values + 1.0, target.values)
+
+
+def _classes(target: ClassTarget, name: str) -> Iterator[Response]:
+    """The second of two classes; of more, the commonest first."""
+    labels = pd.Series(target.labels).tolist()
+    for code in [1] if target.n_classes == 2 else np.argsort(-target.sizes, kind="stable").tolist():
+        flags = (target.values == code).astype(np.float32)
+        yield Response(labels[code], f"share with {name} = {labels[code]}", flags, flags)
+
+
+def _of_part(response: Response, part: Target, name: str) -> Response:
+    is_plain = response.label is np.nan or part.n_classes == 2
+    return response._replace(label=name if is_plain else f"{name}: {response.label}")

@@ -1,0 +1,129 @@
+"""The page's plots, as sections with SVG images. Names stay text: the reader's browser has fonts that we may not."""
+
+from __future__ import annotations
+
+import base64
+import io
+import warnings
+from collections.abc import Sequence
+from html import escape
+
+from matplotlib import rc_context, rcParams
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+
+from gpuboruta.report.boxes import boxes_figsize, choose_boxes
+from gpuboruta.report.effect_plots import PANEL_SIZE, Panel, draw_profile, list_panels
+from gpuboruta.report.loss_plot import LOSS_FIGSIZE
+from gpuboruta.report.plots import HISTORY_FIGSIZE, draw_rows, has_flat_history, plot_history, plot_loss
+from gpuboruta.report.ranking import is_steady
+from gpuboruta.report.style import AS_PLAIN_TEXT, Lettering
+from gpuboruta.report.text import text_width
+from gpuboruta.result import Result
+
+POINTS_PER_INCH = 72
+LABEL_POINTS = 9
+
+
+def figure_sections(result: Result) -> list[str]:
+    effects = [_effects_section(result)] if result.profiles else []
+    if result.loss_curve:
+        return [_loss_section(result), *effects]
+    return [_importance_section(result), *effects, _history_section(result)]
+
+
+def _importance_section(result: Result) -> str:
+    boxes = "Boxes hold the middle half of the scores, whiskers all of them, and markers the median."
+    bars = "A bar is a column's score. A thin bar is the range of many scores, and its marker their median."
+    note = (
+        f"{bars if is_steady(result) else boxes} The dashed line is the typical best score of the {result.null_name}."
+    )
+    return _section("Importance", note, _image("Importance by column and decision", _importances_svg(result)))
+
+
+def _history_section(result: Result) -> str:
+    figure = Figure(HISTORY_FIGSIZE, layout="constrained")
+    plot_history(result, ax=figure.add_subplot())
+    if has_flat_history(result):
+        note = f"All columns, best first. The band is where the best of the {result.null_name} lie."
+        return _section("Against chance", note, _image("Importance against rank", _svg(figure)))
+    note = f"Each line is a column, and ends at its last score. The band is the range of the {result.null_name}."
+    return _section("History", note, _image("Line plot of importance over the run", _svg(figure)))
+
+
+def _loss_section(result: Result) -> str:
+    figure = Figure(LOSS_FIGSIZE, layout="constrained")
+    plot_loss(result, ax=figure.add_subplot())
+    note = (
+        "Columns enter in the order of the table below. "
+        "The band is one standard error of the difference from the loss at the chosen size."
+    )
+    return _section("Loss", note, _image("Line plot of held-out loss against the number of columns", _svg(figure)))
+
+
+def _effects_section(result: Result) -> str:
+    note = (
+        "The target along each leading column, with 95% intervals; the dashed line is its overall level. "
+        "Groups of rows are evenly spaced, and named by a typical value. "
+        "In a pair's heat map, red is above that level and blue below."
+    )
+    return _section("Effects", note, f'<div class="panels">{"".join(map(_panel, list_panels(result)))}</div>')
+
+
+def _panel(panel: Panel) -> str:
+    figure = Figure(PANEL_SIZE, layout="constrained")
+    draw_profile(figure.add_subplot(), panel, _as_they_are)
+    with rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        svg = _svg(figure)
+    title = " and ".join(panel.names)
+    caption = f"<figcaption><b>{escape(title)}</b> {escape('; '.join(panel.caption.splitlines()))}</figcaption>"
+    return f"<figure>{caption}{_image(f'The target along {title}', svg)}</figure>"
+
+
+def _as_they_are(texts: Sequence[str]) -> Lettering:
+    return Lettering(list(texts), AS_PLAIN_TEXT)
+
+
+def _importances_svg(result: Result) -> str:
+    """With the names on the left, and on the right how each column was found."""
+    boxes = choose_boxes(result)
+    width, height = boxes_figsize(boxes)
+    # A terminal cell is about 0.7 em of a proportional font for a name in capitals, and less for our own words.
+    left = 10 + 0.7 * LABEL_POINTS * max(text_width(box.label) for box in boxes)
+    right = 0.62 * LABEL_POINTS * max(text_width(box.way) for box in boxes)
+    left, right = (points / (width * POINTS_PER_INCH) for points in (left, right))
+    figure = Figure((width, height), layout=ConstrainedLayoutEngine(rect=(left, 0, 1 - left - right, 1)))
+    ax = figure.add_subplot()
+    draw_rows(ax, result, boxes)
+    svg = _svg(figure)
+    to_inches = ax.get_yaxis_transform() + figure.dpi_scale_trans.inverted()
+
+    def text(words: str, side: int, row: int, opacity: float) -> str:
+        x, y = to_inches.transform((side, row))
+        x, y = x * POINTS_PER_INCH + (5 if side else -5), (height - y) * POINTS_PER_INCH
+        place = f'x="{x:.1f}" y="{y:.1f}" dy=".35em" text-anchor="{"start" if side else "end"}"'
+        return f'<text {place} opacity="{opacity}">{escape(words)}</text>'
+
+    texts = [text(box.label, 0, row, box.label_alpha) for row, box in enumerate(boxes)]
+    texts += [text(box.way, 1, row, 0.7) for row, box in enumerate(boxes) if box.way]
+    font = f'font-family="sans-serif" font-size="{LABEL_POINTS}" fill="{to_hex(rcParams["text.color"])}"'
+    return svg.replace("</svg>", f"<g {font}>{''.join(texts)}</g></svg>")
+
+
+def _section(title: str, note: str, body: str) -> str:
+    heading = f'<h2>{title}</h2>\n  <p class="note">{escape(note)}</p>'
+    return f'<section>\n  {heading}\n  <div class="wide">{body}</div>\n</section>'
+
+
+def _image(description: str, svg: str) -> str:
+    data = base64.b64encode(svg.encode()).decode()
+    return f'<img alt="{escape(description)}" src="data:image/svg+xml;base64,{data}">'
+
+
+def _svg(figure: Figure) -> str:
+    buffer = io.StringIO()
+    # The whole figure, whatever the user's savefig.bbox says, or the names would miss their rows.
+    figure.savefig(buffer, format="svg", bbox_inches=figure.bbox_inches.frozen(), transparent=False)
+    return buffer.getvalue()
