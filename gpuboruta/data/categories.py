@@ -4,15 +4,20 @@ A row's number sums up the targets of the rows of its level that come *after* it
 own. If the levels mean nothing, the number is then independent of the row's target, just as its shadow is,
 and a unique ID becomes a constant. (Encoding by all other rows would count each pair twice and beat fair
 shadows too often.)
+
+Each column needs an order of its own. Where one level holds most rows, its number mainly tells how late in the
+order a row is. In a shared order that also tells how well another category has been learnt, so the two interact.
 """
 
 from __future__ import annotations
 
 import itertools
+import math
 
 import numpy as np
 
 from gpuboruta.data.target import Target
+from gpuboruta.runtime.jit import kernel
 
 MAX_PLAIN_LEVELS = 15
 """Up to this many levels keep their codes: each gets a bin of its own."""
@@ -20,33 +25,60 @@ _PRIOR_ROWS = 8
 _MOST_CONTRASTS = 60
 
 
-def encode_by_target(codes: np.ndarray, target: Target) -> tuple[np.ndarray, int]:
-    """Encode rows that are in random order. Missing (NaN) counts as a level.
+def encode_by_target(codes: np.ndarray, target: Target, stride: int = 1) -> tuple[np.ndarray, int]:
+    """Encode rows that are in random order. Missing (NaN) counts as a level. `stride` is from `stride_for`.
 
     With a target of one contrast, such as two classes or a number, the result is the level's shrunken mean of it.
     Otherwise it is the contrast, such as a class, that the level favours most, or NaN: again a category, whose
     number of levels is returned too.
     """
-    levels = np.nan_to_num(codes, nan=-1).astype(np.int32) + 1
-    order = np.argsort(levels.astype(np.min_scalar_type(levels.max())), kind="stable")
-    last = (np.cumsum(np.bincount(levels)) - 1)[levels[order]]
-    n_later = last - np.arange(len(levels))
-
-    def excess(values: np.ndarray) -> np.ndarray:
-        """The level's later values, less what as many of all later rows hold. The row's own plays no part."""
-        running = np.cumsum(values[order])
-        mean_later = (running[-1] - np.cumsum(values)) / np.maximum(np.arange(len(values))[::-1], 1)
-        return running[last] - running - n_later * mean_later[order]
-
     contrasts = list(itertools.islice(target.contrasts(), _MOST_CONTRASTS))
     if len(contrasts) == 1:
-        n_levels, result = 0, excess(contrasts[0].values) / (n_later + _PRIOR_ROWS)
-    else:
-        n_levels = min(len(contrasts), MAX_PLAIN_LEVELS)
-        result, best = np.full(len(levels), np.nan), np.zeros(len(levels))
-        for rank, contrast in enumerate(contrasts):
-            lead = excess(contrast.values) / contrast.spread
-            result, best = np.where(lead > best, rank % n_levels, result), np.maximum(lead, best)
-    encoded = np.empty(len(levels), np.float32)
-    encoded[order] = result
-    return encoded, n_levels
+        return later_means(codes, contrasts[0].values, stride), 0
+    n_levels = min(len(contrasts), MAX_PLAIN_LEVELS)
+    result, best = np.full(len(codes), np.nan, np.float32), np.zeros(len(codes))
+    for rank, contrast in enumerate(contrasts):
+        lead = _sum_later(codes, contrast.values, stride)[0] / contrast.spread
+        result[lead > best] = rank % n_levels
+        np.maximum(lead, best, out=best)
+    return result, n_levels
+
+
+def later_means(codes: np.ndarray, values: np.ndarray, stride: int = 1) -> np.ndarray:
+    """For each row, the shrunken mean of the values of its level's later rows, less that of all later rows."""
+    excess, n_later = _sum_later(codes, values, stride)
+    return (excess / (n_later + _PRIOR_ROWS)).astype(np.float32)
+
+
+def as_slots(codes: np.ndarray) -> np.ndarray:
+    """Codes as int32 that index an array. Missing is a level of its own, the first."""
+    return np.fmax(codes + 1, 0).astype(np.int32)
+
+
+def stride_for(column: int, n_rows: int) -> int:
+    """A step that visits every row once, and whose order owes nothing to another column's."""
+    start = int(np.random.default_rng(column).integers(n_rows))
+    return next(stride for stride in itertools.count(start) if math.gcd(stride, n_rows) == 1)
+
+
+def _sum_later(codes: np.ndarray, values: np.ndarray, stride: int) -> np.ndarray:
+    """Shape (2, n_rows): the sum of the level's later values beyond their share of all later ones, and their number."""
+    slots, by_row = as_slots(codes), np.empty((len(codes), 2))
+    by_row[:, 0], by_row[:, 1] = values, slots
+    _walk_back(by_row, stride, np.zeros((slots.max() + 1, 2)))
+    return by_row.T
+
+
+@kernel
+def _walk_back(by_row: np.ndarray, stride: int, by_level: np.ndarray) -> None:
+    """Replace each row's value and slot by its two results. Side by side, they cost one trip to memory."""
+    row, total = len(by_row) - 1, 0.0
+    for n_seen in range(len(by_row)):
+        value, slot = by_row[row, 0], int(by_row[row, 1])
+        level_sum, n_later = by_level[slot, 0], by_level[slot, 1]
+        by_row[row, 0], by_row[row, 1] = level_sum - n_later * (total / max(n_seen, 1)), n_later
+        by_level[slot, 0], by_level[slot, 1] = level_sum + value, n_later + 1
+        total += value
+        row -= stride
+        if row < 0:
+            row += len(by_row)

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpuboruta.data.categories import MAX_PLAIN_LEVELS, encode_by_target
+from gpuboruta.data.categories import MAX_PLAIN_LEVELS, encode_by_target, stride_for
 from gpuboruta.data.containers import Container, Partitioned, wrap
 from gpuboruta.data.derived.extended import Derived
 from gpuboruta.data.read_target import read_target
@@ -84,7 +84,8 @@ class Table:
         for j in np.flatnonzero(n_levels > max_levels).tolist():
             with home.active():
                 column, rows = to_host(block[:, j]), self.container_rows()
-                column[rows], n_levels[j] = encode_by_target(column[rows], self.target)
+                stride = stride_for(range(self.n_columns)[columns][j], self.n_rows)
+                column[rows], n_levels[j] = encode_by_target(column[rows], self.target, stride)
                 block[:, j] = home.put(column)
         return block, n_levels
 

@@ -20,6 +20,8 @@ from gpuboruta.forests.interface import Workspace
 from gpuboruta.methods.champions import Measured, measure_against_shadows
 from gpuboruta.stats.p_values import any_of
 
+_SHARE = 0.25
+"""Of the level. What the second look finds is mostly far beyond doubt."""
 _FEWEST_ROWS = 400
 _LARGE, _LARGE_TOGETHER = 0.04, 0.4
 """Shares of the target, as evidence puts them, that make a column dominant, and those columns worth a fit."""
@@ -36,7 +38,7 @@ _NOTE = "The strongest columns explain most of the target, so the others were al
 def look_again(
     first: Measured, workspace: Workspace, settings: Settings, all_pairs: bool | None, rng: np.random.Generator
 ) -> tuple[Measured, tuple[str, ...]]:
-    """The first measurement and the second together, each with half the level, and a note if there was a second."""
+    """The first measurement and the second together, and a note if there was a second."""
     n_rows = workspace.extent.n_rows * workspace.pool.n_shards
     if settings.importance != EVIDENCE or n_rows < _FEWEST_ROWS:
         return first, ()
@@ -48,20 +50,21 @@ def look_again(
     if not parts:
         return first, ()
 
-    combined, n_rounds = first._replace(p_values=any_of(first.p_values, 2)), -(-len(first.history) // len(parts))
+    combined = first._replace(p_values=any_of(first.p_values, 1 / (1 - _SHARE)))
+    n_rounds = -(-len(first.history) // len(parts))
     for part in parts:
         rest, fit = open_part(workspace, part), open_part(workspace, part._replace(fitted=True))
         may_gain = _are_no_bystanders(rest, fit, dominant, shares[part])
         if may_gain.any():
             second = measure_against_shadows(rest.open_forest(settings), rest, n_rounds, all_pairs, rng, _unseen)
-            combined = _take_better(combined, second, may_gain, n_tries=2 * len(parts))
+            combined = _take_better(combined, second, may_gain, n_tries=len(parts) / _SHARE)
     # The dominant columns cannot gain. In the ranking they rise by the most that another column did.
     history = combined.history.copy()
     history[:, dominant] += np.max(combined.importance - first.importance)
     return combined._replace(importance=history.max(axis=0), history=history), (_NOTE,)
 
 
-def _take_better(first: Measured, second: Measured, may_gain: np.ndarray, n_tries: int) -> Measured:
+def _take_better(first: Measured, second: Measured, may_gain: np.ndarray, n_tries: float) -> Measured:
     p_values = np.minimum(first.p_values, np.where(may_gain, any_of(second.p_values, n_tries), 1))
     history = np.maximum(first.history, np.where(may_gain, second.importance - math.log(n_tries), -np.inf))
     pairs = first.pairs

@@ -129,3 +129,16 @@ def test_rows_without_weight_play_no_part():
     weighted = Boruta(random_state=0).fit(X, y, sample_weight=weights)
     assert weighted.support_.tolist() == fit(X[weights > 0], y[weights > 0]).support_.tolist()
     assert weighted.support_[[0, 3, 5, 8]].all()
+
+
+def test_lopsided_categories_do_not_interact_with_an_informative_one():
+    """Encoded in one order, they would all tell how late in it a row is, and so how well the first is known."""
+    p_values = []
+    for seed in range(6):
+        rng, X = noise(20_000, 6, seed)
+        codes = rng.integers(0, 2000, len(X))
+        X[0] = pd.Categorical(codes)
+        for j in range(1, 6):
+            X[j] = pd.Categorical(rng.integers(0, 40, len(X)) * (rng.random(len(X)) < 0.05))
+        p_values += fit(X, rng.normal(size=2000)[codes] > 0, seed).report_["p_value"].drop(0).tolist()
+    assert min(p_values) > 1e-3

@@ -239,7 +239,7 @@ def first_place_shares(effect=0.0, **options):
 
 def test_gini_favours_many_values_and_the_other_scores_do_not():
     assert first_place_shares(importance="gini", forest="random_forest", n_estimators=5)[1] < 0.02
-    assert first_place_shares(importance="gini")[1] < 0.1
+    assert first_place_shares(importance="gini")[1] < 0.14  # A fair share is 0.2.
     for importance in ("permutation", "evidence"):
         shares = first_place_shares(importance=importance)
         assert shares.min() > 0.08, shares

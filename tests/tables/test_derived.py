@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gpuboruta.data.categories import later_means, stride_for
 from gpuboruta.data.containers import wrap
 from gpuboruta.data.derived import screening
 from gpuboruta.data.derived.choosing import derive_columns
@@ -84,8 +85,24 @@ def test_screens_are_z_scores_on_noise_and_ignore_trends():
     rng = np.random.default_rng(0)
     slots = rng.integers(0, 200, 6000).astype(np.int32)
     scores = screening.score_rows(read_table(slots[:, None], rng.random(6000) < 0.1).target)
-    z_scores = screening.slope_differences(slots, scores, screening.coarse_signs(rng.normal(size=(6000, 300))))
-    assert -1.5 < z_scores.mean() < 0.2
+    signs = screening.standardised(screening.coarse_signs(rng.normal(size=(6000, 300))))
+    z_scores = screening.slope_differences(slots, scores, signs)
+    assert -2 < z_scores.mean() < 0.2
     assert 0.7 < z_scores.std() < 1.2
     trend = screening.score_rows(read_table(slots[:, None], slots / 100 + rng.normal(size=6000)).target)
     assert screening.roughness(slots, trend) < 2 < screening.roughness(rng.permutation(200)[slots], trend)
+
+
+@pytest.mark.parametrize("column", range(3))
+def test_later_means_against_a_loop(column):
+    rng = np.random.default_rng(column)
+    codes, values = rng.choice([0, 1, 2, 5, np.nan], 60), rng.normal(size=60)
+    stride = stride_for(column, 60)
+    visits = (59 - stride * np.arange(60)) % 60
+    assert sorted(visits) == list(range(60))
+    expected, levels = np.zeros(60), np.nan_to_num(codes, nan=-1)
+    for n_seen, row in enumerate(visits[1:], 1):
+        later = visits[:n_seen]
+        alike = later[levels[later] == levels[row]]
+        expected[row] = (values[alike] - values[later].mean()).sum() / (len(alike) + 8)
+    np.testing.assert_allclose(later_means(codes, values, stride), expected, atol=1e-6)

@@ -10,6 +10,7 @@ import itertools
 import numpy as np
 from numba import uint64
 
+from gpuboruta.data.categories import as_slots
 from gpuboruta.data.target import Target
 from gpuboruta.runtime.jit import kernel
 
@@ -20,28 +21,28 @@ _QUANTILE_ROWS = 512
 def score_rows(target: Target) -> np.ndarray:
     """The target's first few contrasts, as standardised float32 of shape (n_scores, n_rows)."""
     contrasts = itertools.islice(target.contrasts(), _MOST_SCORES)
-    return np.stack([_standardised(contrast.values) for contrast in contrasts])
+    return np.stack([standardised(contrast.values) for contrast in contrasts])
 
 
 def coarse_signs(block: np.ndarray) -> np.ndarray:
-    """Columns of shape (n_rows, k), whose rows are in random order, as their standardised thirds."""
+    """Columns of shape (n_rows, k), whose rows are in random order, as int8 from -2 to 2, by thirds."""
     head = np.sort(block[:_QUANTILE_ROWS], axis=0)
     n_present, columns = len(head) - np.isnan(head).sum(axis=0), np.arange(block.shape[1])
     thirds = np.zeros(block.shape, np.int8)
     for edge in (head[n_present // 3, columns], head[2 * n_present // 3, columns]):
         thirds += block > edge
         thirds -= block < edge
-    return _standardised(thirds)
+    return thirds
 
 
 def level_signs(codes: np.ndarray, split: int) -> np.ndarray:
-    """Categories of shape (n_rows, k) as standardised halves of their levels. Each `split` from 1 halves them anew."""
-    return _standardised(np.bitwise_count(as_slots(codes) & split) & 1)
+    """Categories of shape (n_rows, k) as the int8 halves of their levels. Each `split` from 1 halves them anew."""
+    return (np.bitwise_count(as_slots(codes) & split) & 1).view(np.int8)
 
 
-def as_slots(codes: np.ndarray) -> np.ndarray:
-    """Codes as int32 that index an array. Missing is a level of its own, the first."""
-    return np.fmax(codes + 1, 0).astype(np.int32)
+def trends(scores: np.ndarray, signs: np.ndarray) -> np.ndarray:
+    """For each column of `signs`, the size of the Z-score of its best correlation with a score."""
+    return np.abs(np.einsum("sr,rk->sk", scores, signs)).max(axis=0) / len(signs) ** 0.5
 
 
 def roughness(slots: np.ndarray, scores: np.ndarray) -> float:
@@ -67,10 +68,11 @@ def slope_differences(slots: np.ndarray, scores: np.ndarray, signs: np.ndarray) 
     z_scores = np.empty((len(scores), signs.shape[1]))
     for score, z_score in zip(scores, z_scores, strict=True):
         within = (score - (np.bincount(slots, score) / np.maximum(sizes, 1))[slots]).astype(np.float32)
-        sums = np.zeros((len(sizes), signs.shape[1]), np.float32)
-        _sum_by_level(slots, within, signs, sums)
-        sums = sums[filled].astype(np.float64)
-        variances = np.bincount(slots, within * within)[filled, None] + 0.1  # A small level may have a single value.
+        moments = np.zeros((len(sizes), 2, signs.shape[1]), np.float32)
+        _sum_by_level(slots, within, signs, moments)
+        sums, squares = moments[filled, 0], moments[filled, 1]
+        # The first is too small in a level that has a rare value of the column, and the second in one that has none.
+        variances = np.maximum(np.bincount(slots, within * within)[filled, None], squares) + 0.1
         common_slope = sums.sum(axis=0) / len(slots)
         chi_squares = ((sums - sizes[filled, None] * common_slope) ** 2 / variances).sum(axis=0)
         z_score[:] = _as_z_score(chi_squares / freedom, freedom)
@@ -82,7 +84,9 @@ def _sum_by_level(slots: np.ndarray, weights: np.ndarray, values: np.ndarray, su
     for row in range(len(slots)):
         slot, weight = uint64(slots[row]), weights[row]
         for column in range(values.shape[1]):
-            sums[slot, column] += weight * values[row, column]
+            product = weight * values[row, column]
+            sums[slot, 0, column] += product
+            sums[slot, 1, column] += product * product
 
 
 def _as_z_score(mean_square: np.ndarray, freedom: float) -> np.ndarray:
@@ -91,7 +95,8 @@ def _as_z_score(mean_square: np.ndarray, freedom: float) -> np.ndarray:
     return (np.cbrt(mean_square) - 1 + variance) / np.sqrt(variance)
 
 
-def _standardised(values: np.ndarray) -> np.ndarray:
+def standardised(values: np.ndarray) -> np.ndarray:
+    """As float32, each column with mean zero and variance one."""
     centred = np.array(values, np.float32, order="C")
     centred -= centred.mean(axis=0)
     centred /= np.sqrt(np.maximum(np.square(centred).mean(axis=0), 1e-12))
