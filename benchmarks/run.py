@@ -9,6 +9,7 @@ import comparisons
 import internals
 import own_forest
 import problems
+import targets
 import wide_csv
 
 SECTIONS = {
@@ -17,6 +18,7 @@ SECTIONS = {
         *(comparisons.quality, comparisons.speed, comparisons.shapes, comparisons.large, comparisons.stability),
         *(comparisons.methods, comparisons.family, internals.threads, internals.inner_loop, internals.command_line),
         *(internals.interfaces, internals.forests, internals.cluster, own_forest.own_forest, wide_csv.wide_csv),
+        *(targets.other_targets, targets.whole_numbers),
     )
 }
 

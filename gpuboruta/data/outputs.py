@@ -29,6 +29,7 @@ class OutputLayout(NamedTuple):
     n_planes: int
     """For the cost of a test. An exposure's planes are estimated."""
     has_score: bool
+    is_censored: bool = False
 
 
 class OutputGroup(NamedTuple):
@@ -43,6 +44,8 @@ class OutputGroup(NamedTuple):
     exclusive: bool = False
     """Whether the outputs are tested as classes are: their trends count together too, with one degree of freedom
     fewer than there are outputs."""
+    trend_only: bool = False
+    """For outputs with long tails on both sides. A few such rows would rule a test of a small bin or a rare flag."""
 
 
 class Outputs(NamedTuple):

@@ -26,6 +26,8 @@ _MOST_MIXED = 256
 """Contrasts that the components are made from."""
 _LEAST_VARIANCE = 0.01
 """Of a component, where a part has one. Less is mostly rounding, or what classes that exclude each other lack."""
+_REACH = 3.0
+"""Components are drawn in to this many standard deviations."""
 _SURVEYED_ROWS = 1 << 14
 
 
@@ -59,7 +61,7 @@ class SeveralTarget(Target):
         parts = [part.encode(seed) for part in self.parts]
         total, components = self.mixtures[0].astype(np.float64), outputs.as_outputs(self.mixtures[1:])
         n_components = len(components.mean)
-        together = OutputGroup(n_components, 1.0, exclusive=n_components > 2)
+        together = OutputGroup(n_components, 1.0, exclusive=n_components > 2, trend_only=True)
         joint = [outputs.as_outputs(total[None]), components._replace(groups=(together,))]
         shares = [SUM_SHARE, COMPONENTS_SHARE, *[PARTS_SHARE / len(parts)] * len(parts)]
         tested = outputs.side_by_side([*joint, *(part.outputs for part in parts)], shares)
@@ -108,7 +110,10 @@ def _principal_components(contrasts: Sequence[Contrast]) -> np.ndarray:
     variances, directions = np.linalg.eigh(np.cov(surveyed))
     n_components = np.clip(np.count_nonzero(variances > _LEAST_VARIANCE), 1, _MOST_COMPONENTS)
     largest = directions[:, ::-1][:, :n_components].T
-    return np.hstack([np.einsum("ck,kr->cr", largest, scaled(rows)) for rows in spans(n_rows, _SURVEYED_ROWS)])
+    components = np.hstack([np.einsum("ck,kr->cr", largest, scaled(rows)) for rows in spans(n_rows, _SURVEYED_ROWS)])
+    components -= components.mean(axis=1, keepdims=True)
+    reach = _REACH * components.std(axis=1, keepdims=True)
+    return components.clip(-reach, reach)
 
 
 def _spread(questions: np.ndarray, count: int) -> np.ndarray:

@@ -9,7 +9,7 @@ of events and the spread of any residual. Two things do not depend on it, and fo
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,6 +20,7 @@ from gpuboruta.data.target import Target, encode_amounts
 TRIALS_PER_ROW = 16
 """Expected events are counted in steps of which the average row has this many."""
 _N_DRAWS = 4
+_N_CHECKPOINTS = 32
 _HORIZON = 0.9
 """Questions stop at this share of the events. Later, so few rows are left that the answers are mostly drawn."""
 _NEWTON_STEPS = 6
@@ -46,7 +47,7 @@ class SurvivalTarget(Target):
 
     @property
     def layout(self) -> OutputLayout:
-        return OutputLayout(n_outputs=2, n_planes=10, has_score=True)
+        return OutputLayout(n_outputs=2, n_planes=10, has_score=True, is_censored=True)
 
     def encode(self, seed: int) -> EncodedTarget:
         """Each question is "had the event by this time?". Several draws share them, so that their luck evens out."""
@@ -57,7 +58,11 @@ class SurvivalTarget(Target):
 
     def residual(self, fitted: np.ndarray, residual: np.ndarray) -> Outputs:
         """Events against those that a Cox model on the fitted score expects."""
-        return self._outputs(self._fit_risks(fitted[0]))
+        return self._outputs(self.fit_risks(fitted[0]))
+
+    def censoring(self) -> Outputs:
+        """Being censored as the event. Rows that have the true event at the same time leave just before."""
+        return replace(self, values=2 * self.values + self.events)._outputs(np.ones(self.n_rows))
 
     @cached_property
     def excess_events(self) -> np.ndarray:
@@ -104,14 +109,18 @@ class SurvivalTarget(Target):
         """Kaplan and Meier's estimate of the chance to outlast each row's time."""
         return np.cumprod(1 - self._hazards(np.ones(self.n_rows))).take(self._times)
 
-    def _draw_earliness(self, rng: np.random.Generator) -> np.ndarray:
-        """The share of all rows that outlast each row's event, drawn if it was censored; zero past the horizon."""
-        events, survival = self.events, self._survival
-        drawn = np.where(events, survival, survival * rng.random(self.n_rows))
-        horizon = np.quantile(survival[events], 1 - _HORIZON, method="higher") if events.any() else 1.0
-        return np.where(drawn >= horizon, drawn, 0.0)
+    @cached_property
+    def _checkpoints(self) -> np.ndarray:
+        """That chance at some times of events, from the horizon back to the first."""
+        at_events = self._survival[self.events] if self.events.any() else np.ones(1)
+        return np.unique(np.quantile(at_events, np.linspace(1 - _HORIZON, 1, _N_CHECKPOINTS), method="higher"))
 
-    def _fit_risks(self, score: np.ndarray) -> np.ndarray:
+    def _draw_earliness(self, rng: np.random.Generator) -> np.ndarray:
+        """For each row, the number of checkpoints by which it has had its event. That is drawn if it was censored."""
+        drawn = np.where(self.events, self._survival, self._survival * rng.random(self.n_rows))
+        return np.searchsorted(self._checkpoints, drawn, side="right").astype(np.float64)
+
+    def fit_risks(self, score: np.ndarray) -> np.ndarray:
         """The relative hazards, of mean one, under a Cox model with this one covariate."""
         score = (score - score.mean()) / max(score.std(), 1e-30)
         n_events = np.bincount(self._times, self.events)

@@ -76,6 +76,10 @@ class Target(ABC):
         """The outputs of what a fit leaves. Both have shape (k, n_rows), and add up to the scores that were fitted."""
         return outputs.as_outputs(residual)
 
+    def censoring(self) -> Outputs:
+        """The outputs of whatever hides part of the target. Only a censored layout has them."""
+        raise NotImplementedError
+
     @property
     def strata(self) -> np.ndarray:
         """A number a row, from 0, for the sets of rows that sampling must not lose."""

@@ -11,6 +11,9 @@ def numbers(task="binary", n_rows=300, n_columns=8, dtype=np.float32):
     signal = 2 * X[:, 0] + 2 * X[:, 1] + rng.normal(size=n_rows) / 2
     X[:, 2] = np.minimum(np.round(X[:, 2]), 0)
     targets = {"binary": signal > 0, "multiclass": np.digitize(signal, [-2, 0, 2]), "regression": signal}
+    death, leaving = np.exp(-signal), np.exp(2 * X[:, -1])
+    targets["survival"] = np.rec.fromarrays([death <= leaving, np.minimum(death, leaving)])
+    targets["several"] = np.column_stack([targets["binary"], targets["multiclass"], signal + X[:, 0]])
     return X.astype(dtype), targets[task]
 
 

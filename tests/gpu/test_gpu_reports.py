@@ -33,6 +33,13 @@ def test_boruta_on_a_messy_table(cupy, task, importance):
     assert set(fitted.report_.index[:2]) <= {"x0", "x1", "x3"}
 
 
+@pytest.mark.parametrize("task", ["survival", "several"])
+@pytest.mark.parametrize("importance", ["evidence", "gini"])
+def test_other_kinds_of_target(cupy, task, importance):
+    fitted = on_both(boruta(importance=importance, max_depth=4), *messy(task))
+    assert set(fitted.report_.index[:2]) <= {"x0", "x1", "x3"}
+
+
 def test_boruta_with_its_defaults(cupy):
     assert on_both(Boruta(random_state=0), *numbers()).get_support(indices=True).tolist() == [0, 1]
 

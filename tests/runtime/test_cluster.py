@@ -102,6 +102,18 @@ def test_killed_worker_changes_nothing_for_a_copied_table(tmp_path):
     assert_frame_equal(report, Boruta(random_state=0).fit(X, y).report_, check_exact=True)
 
 
+def test_shards_pool_survival_and_several_targets(client):
+    """Column 0 bears on the event, column 1 faintly, and column 2 on the censoring alone."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60_000, 8))
+    death, leaving = rng.exponential(np.exp(-X[:, 0] - 0.04 * X[:, 1])), rng.exponential(np.exp(X[:, 2]))
+    survival = np.rec.fromarrays([death <= leaving, np.minimum(death, leaving)])
+    several = np.column_stack([X[:, 0] > 0, np.rint(0.04 * X[:, 1] + rng.normal(size=60_000)).clip(-2, 2)])
+    for y in (survival, several):
+        fitted = Boruta(client=client, random_state=0).fit(da.from_array(X, chunks=(20_000, 8)), y)
+        assert fitted.get_support(indices=True).tolist() == [0, 1]
+
+
 def sorted_demo(folder):
     X, y, relevant = make_demo(60_000)
     frame = X.assign(y=y).sort_values(["y", "signed_up"], ignore_index=True)

@@ -45,13 +45,15 @@ def test_increasing_transforms_of_columns_and_target(selector, seed):
 
 
 def test_names_of_classes(selector, seed):
+    """Whole numbers are read as amounts too, so they agree only with each other."""
     _, X, signal = make_table(seed)
     y = np.digitize(signal, [0, 1, 2][: seed + 1])
-    expected = report(selector, seed, X, y)
+    as_labels, as_numbers = report(selector, seed, X, pd.Categorical(y)), report(selector, seed, X, y)
     for names in (["ant", "bee", "cat", "dog"], [-5, 0, 7, 10**12], [1.0, 2.0, 3.0, 4.0]):
         renamed = np.array(names)[y]
-        for labels in (renamed, pd.Categorical(renamed)):
-            assert_frame_equal(report(selector, seed, X, labels), expected, check_exact=True)
+        expected = as_labels if isinstance(names[0], str) else as_numbers
+        assert_frame_equal(report(selector, seed, X, renamed), expected, check_exact=True)
+        assert_frame_equal(report(selector, seed, X, pd.Categorical(renamed)), as_labels, check_exact=True)
 
 
 def test_order_of_classes(selector, seed):

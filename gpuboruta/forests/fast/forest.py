@@ -21,6 +21,7 @@ from gpuboruta.forests.base import (
 )
 from gpuboruta.forests.fast import bits
 from gpuboruta.forests.fast.all_pairs import count_affordable_questions, search_all_pairs
+from gpuboruta.forests.fast.censored_tests import CensoredTests
 from gpuboruta.forests.fast.evidence import rounded, tree_evidence, with_trees
 from gpuboruta.forests.fast.growing import TreeParams, measure_trees
 from gpuboruta.forests.fast.job_sizes import job_size, job_words
@@ -46,7 +47,8 @@ class FastForest:
         self.max_shift = bits.max_shift(n_rows)
         self._pool = pool
         self._n_rows = n_rows
-        self._tests = MarginalTests(pool, n_columns, layout, n_rows, settings.for_error_rate)
+        tests = CensoredTests if layout.is_censored else MarginalTests
+        self._tests = tests(pool, n_columns, layout, n_rows, settings.for_error_rate)
 
     def tree_params(self, columns: Columns) -> TreeParams:
         """The trees of a round with these columns."""
@@ -90,7 +92,12 @@ class FastForest:
         if n_questions == 0 or self._pool.n_shards > 1:
             return None
         with self._pool.device.active():
-            return search_all_pairs(self._pool, self._n_rows, self.n_columns, n_questions)
+            pairs = search_all_pairs(self._pool, self._n_rows, self.n_columns, n_questions)
+            muted = self._tests.muted()
+        if muted is not None:
+            is_void = muted | muted[pairs.partners]
+            pairs.evidence[is_void], pairs.partners[is_void] = -np.log(self.n_columns), -1
+        return pairs
 
     def _run(self, rounds: Iterable[Round], score: _Scorer) -> Iterator[np.ndarray]:
         """Grow the rounds a group at a time, and score each group on the device."""
@@ -132,6 +139,8 @@ class FastForest:
     def _grow(self, columns: Columns, seeds: np.ndarray, params: TreeParams, view: TargetView) -> Array:
         """Each job grows a span of the trees of every round, which shares the work evenly."""
         pool, xp = self._pool, self._pool.device.xp
+        if view.target_seed is None and (muted := self._tests.muted()) is not None:  # Trees get their shadows instead.
+            columns = columns._replace(shifts=np.maximum(columns.shifts, muted[columns.sources]))
         in_memory = (4 * pool.device.tile >> len(params.n_candidates)) // len(seeds)
         size = job_size(pool, params.n_trees, len(seeds) * self._tree_words(params), in_memory)
         jobs, shards = [], []

@@ -65,6 +65,10 @@ class MarginalTests:
         """The rows of `marginal_evidence` for the real columns against the target itself, on the host."""
         return to_host(self._test(Columns.real(np.arange(self._n_columns)), TargetView()))
 
+    def muted(self) -> np.ndarray | None:
+        """A mask of the columns whose interactions mean nothing, if the target can have any."""
+        return None
+
     def shadows(self, shadows: Columns, view: TargetView) -> Array:
         """Their evidence under the view that `real` chose."""
         own = self._test(shadows, TargetView(view.target_seed))[COMBINED]

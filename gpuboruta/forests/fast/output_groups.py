@@ -9,8 +9,10 @@ import numpy as np
 
 from gpuboruta.data.outputs import OutputGroup
 from gpuboruta.forests.fast.kernels import load_kernels
-from gpuboruta.forests.fast.layout import N_BINS, SLOPE, Tally
+from gpuboruta.forests.fast.layout import COMBINED, N_BINS, SLOPE, TREND, Tally
 from gpuboruta.runtime.device import Array, device_of, to_host
+
+_FEW_ROWS = 50
 
 
 def run_tests(tally: Tally, groups: Sequence[OutputGroup]) -> Array:
@@ -23,6 +25,8 @@ def run_tests(tally: Tally, groups: Sequence[OutputGroup]) -> Array:
         span = slice(start, start + group.n_outputs)
         own_moments = device.put(np.ascontiguousarray(moments[:, span]))
         evidence = _run_kernel(tally._replace(sums=tally.sums[span], moments=own_moments, exclusive=group.exclusive))
+        if group.trend_only:
+            evidence[COMBINED] = evidence[TREND] + device.put(np.where(_are_lopsided(tally), -np.inf, 0.0))
         if start == 0:
             slope, mixed = evidence[SLOPE], evidence + math.log(group.share)
         else:
@@ -44,6 +48,13 @@ def in_trials(tally: Tally, exposure: int) -> Tally:
         unordered=device.put(to_host(tally.unordered)[sources]),
         missing=device.put(to_host(tally.missing)[sources]),
     )
+
+
+def _are_lopsided(tally: Tally) -> np.ndarray:
+    """The mask of the columns in which all but a few rows lie in one bin."""
+    sizes = to_host(tally.sizes).take(to_host(tally.sources), axis=1)
+    smaller_side = np.minimum(sizes[1:], sizes[0] - sizes[1:]).max(axis=0)
+    return smaller_side < np.minimum(_FEW_ROWS, sizes[0] // 4)
 
 
 def _run_kernel(tally: Tally) -> Array:

@@ -28,6 +28,8 @@ class TargetView(NamedTuple):
     """The columns whose trends are taken out of it. The job then sees the residual."""
     fitted: bool = False
     """See what was taken out, in place of what is left."""
+    censoring: bool = False
+    """See the censoring, in place of the target."""
 
 
 class OutputPlanes(NamedTuple):
@@ -97,7 +99,7 @@ class PackedTable:
         return split_target(cuts, to_host(self.missing)[columns], score)
 
     def _make_outputs(self, view: TargetView) -> OutputPlanes:
-        outputs = self.encoded(view.target_seed).outputs
+        outputs = self.target.censoring() if view.censoring else self.encoded(view.target_seed).outputs
         if view.adjusted_for:
             split = self.memo.get("split", (view.target_seed, view.adjusted_for), lambda: self._split_target(view))
             fitted, residual = split.fitted[None, :], split.residual[None, :]
