@@ -16,6 +16,7 @@ from gpuboruta.forests.base import EVIDENCE, PairEvidence, Settings
 from gpuboruta.forests.booster.residuals import explained_shares, open_part
 from gpuboruta.forests.fast.layout import COMBINED, SLOPE
 from gpuboruta.forests.fast.marginal_tests import MarginalTests, has_many_bystanders
+from gpuboruta.forests.fast.packed import TargetView
 from gpuboruta.forests.interface import Workspace
 from gpuboruta.methods.champions import Measured, measure_against_shadows
 from gpuboruta.stats.p_values import any_of
@@ -23,15 +24,20 @@ from gpuboruta.stats.p_values import any_of
 _SHARE = 0.25
 """Of the level. What the second look finds is mostly far beyond doubt."""
 _FEWEST_ROWS = 400
-_LARGE, _LARGE_TOGETHER = 0.04, 0.4
-"""Shares of the target, as evidence puts them, that make a column dominant, and those columns worth a fit."""
+_LARGE, _FOUR_LARGEST = 0.04, 0.4
+"""Shares of the target, as evidence puts them, that make a column dominant, and the first four worth a fit."""
 _MOST_DOMINANT = 16
 _EXPLAINED = 0.65
 """The share of an output that they must explain. Below it, small effects gain little."""
 _MOST_OUTPUTS = 3
 _RELATED = 5.0
 """Evidence from which a column counts as related to the fit. One unrelated column in 200 reaches it."""
-_LIKELY_BYSTANDER = 2.0
+_CENSORING = 3.0
+"""The same for the censoring, which one unrelated column in 30 reaches."""
+_LIKELY = 2.0
+"""Log odds."""
+_TRENDING = 2.5
+"""A Z-score."""
 _NOTE = "The strongest columns explain most of the target, so the others were also tested against what they leave."
 
 
@@ -55,6 +61,8 @@ def look_again(
     for part in parts:
         rest, fit = open_part(workspace, part), open_part(workspace, part._replace(fitted=True))
         may_gain = _are_no_bystanders(rest, fit, dominant, shares[part])
+        if workspace.extent.layout.is_censored:
+            may_gain &= ~_drive_censoring(workspace)
         if may_gain.any():
             second = measure_against_shadows(rest.open_forest(settings), rest, n_rounds, all_pairs, rng, _unseen)
             combined = _take_better(combined, second, may_gain, n_tries=len(parts) / _SHARE)
@@ -84,24 +92,36 @@ def _dominant_columns(first: Measured, n_rows: int) -> tuple[int, ...]:
     """Strongest first, or none. Evidence is about half a chi-square, which is the rows times the share explained."""
     shares = 2 * first.importance / n_rows
     large = np.flatnonzero((shares >= _LARGE) & (first.p_values < 1e-3 / len(shares)))
+    if len(large) > _MOST_DOMINANT and len(shares) > n_rows:  # A broad signature, as in a table of genes.
+        return ()
     large = large[np.argsort(-shares[large], kind="stable")[:_MOST_DOMINANT]]
-    return tuple(large.tolist()) if shares[large].sum() >= _LARGE_TOGETHER else ()
+    return tuple(large.tolist()) if shares[large[:4]].sum() >= _FOUR_LARGEST else ()
 
 
 def _are_no_bystanders(rest: Workspace, fit: Workspace, dominant: tuple[int, ...], explained: float) -> np.ndarray:
     """The columns that the rest may speak for. `marginal_tests.py` says why it cannot for all."""
-    with_rest, with_fit = _test_alone(rest), _test_alone(fit)
+    with_rest, with_fit = _test_alone(rest, TargetView()), _test_alone(fit, TargetView())
     others = np.ones(rest.extent.n_columns, bool)
     others[list(dominant)] = False
     if has_many_bystanders(with_fit[SLOPE, others], with_rest[SLOPE, others]):
         return np.zeros_like(others)
     # A bystander has no trend in the target, and a column that the rest may speak for has none in the fit.
     with_target = math.sqrt(explained) * with_fit[SLOPE] + math.sqrt(1 - explained) * with_rest[SLOPE]
-    bystander_log_odds = (with_fit[SLOPE] ** 2 - with_target**2) / 2
-    return others & (with_fit[COMBINED] <= _RELATED) & (bystander_log_odds <= _LIKELY_BYSTANDER)
+    log_odds = (with_fit[SLOPE] ** 2 - with_target**2) / 2
+    is_doubtful = log_odds > _LIKELY
+    if (others & (log_odds > math.log(len(others)) + _RELATED) & (np.abs(with_target) < _TRENDING)).any():
+        # Where there is one plain bystander, there will be faint ones.
+        is_doubtful |= (np.abs(with_rest[SLOPE]) > _TRENDING) & (log_odds > -_LIKELY)
+    return others & (with_fit[COMBINED] <= _RELATED) & ~is_doubtful
 
 
-def _test_alone(workspace: Workspace) -> np.ndarray:
+def _drive_censoring(workspace: Workspace) -> np.ndarray:
+    """Such a column sets how much of the dominant effects is seen, so it would seem to interact with them."""
+    return _test_alone(workspace, TargetView(censoring=True))[COMBINED] > _CENSORING
+
+
+def _test_alone(workspace: Workspace, view: TargetView) -> np.ndarray:
     n_rows, n_columns, layout = workspace.extent
     with workspace.pool.device.active():
-        return np.round(MarginalTests(workspace.pool, n_columns, layout, n_rows, for_error_rate=True).unadjusted(), 3)
+        tests = MarginalTests(workspace.pool, n_columns, layout, n_rows, for_error_rate=True)
+        return np.round(tests.unadjusted(view), 3)

@@ -51,6 +51,22 @@ def test_small_effects_beside_large_ones(large, task):
     assert "also tested against what they leave" in fitted.summary()
 
 
+def test_small_effects_on_survival_beside_large_ones():
+    """Columns 4 and 5 decide only the censoring."""
+    rng, X = noise(8000)
+    death = rng.exponential(np.exp(-4 * X[0] - 2 * X[1] ** 2 - 0.4 * X[2] * X[3]))
+    leaving = np.exp(5 + 3 * rng.normal(size=len(X)) + 2 * X[4] + X[5])
+    y = np.rec.fromarrays([death <= leaving, np.minimum(death, leaving)], names="event,time")
+    assert confirmed(X, y) == {0, 1, 2, 3}
+
+
+def test_a_broad_signature_in_a_wide_table_gets_no_second_look():
+    rng = np.random.default_rng(0)
+    y, X = rng.permutation(400) % 2, rng.normal(size=(400, 500))
+    X[:, :30] += 2 * y[:, None]
+    assert fit(X, y).result_.notes == ()
+
+
 def test_bystanders_of_dominant_columns_are_not_confirmed():
     rng = np.random.default_rng(0)
     y = rng.permutation(1000) % 2

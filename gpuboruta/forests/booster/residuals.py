@@ -117,7 +117,7 @@ def _make_part(packed: PackedTable, part: Part) -> PackedTable:
 
 def _try_columns(packed: PackedTable, columns: tuple[int, ...]) -> dict[Part, float]:
     few, shares = _copy_columns(packed, columns, min(packed.n_rows, _TRIAL_ROWS)), {}
-    for number, target in enumerate(_list_targets(few.target)):
+    for number, target in enumerate(_list_targets(few)):
         booster, model = _start_boosting(few, target)
         held_out = slice(booster.table.n_train, None)
         before, after = (np.square(_residuals(booster, m)[:, held_out], dtype=float) for m in (booster.empty, model))
@@ -129,7 +129,7 @@ def _try_columns(packed: PackedTable, columns: tuple[int, ...]) -> dict[Part, fl
 def _fit_all_rows(packed: PackedTable, part: Part) -> np.ndarray:
     """Shape (2, n_outputs, n_rows): the residuals before the fit and after it, in the packed table's order."""
     few = _copy_columns(packed, part.columns, packed.n_rows)
-    booster, model = _start_boosting(few, _list_targets(few.target)[part.target])
+    booster, model = _start_boosting(few, _list_targets(few)[part.target])
     model = booster.converge(model, model.columns[:_ROOTED])
     residuals = np.empty((2, *model.scores.shape), np.int32)
     residuals[..., booster.table.rows] = _residuals(booster, booster.empty), _residuals(booster, model)
@@ -144,13 +144,15 @@ def _copy_columns(packed: PackedTable, columns: tuple[int, ...], n_rows: int) ->
     return PackedTable(CPU, cuts, sizes, unordered, missing, packed.target.take(np.arange(n_rows)), packed.seed)
 
 
-def _list_targets(target: Target) -> list[Target]:
-    """What is fitted, each by itself.
-
-    Not survival: a column that only decides how long rows are followed would change the spread of any residual.
-    """
-    parts = target.parts[:_MOST_TARGETS] if isinstance(target, SeveralTarget) else [target]
-    return [part for part in parts if isinstance(part, ClassTarget | NumberTarget)]
+def _list_targets(few: PackedTable) -> Sequence[Target]:
+    """What is fitted, each by itself. A target that is neither classes nor numbers is fitted by its score."""
+    target = few.target
+    if isinstance(target, SeveralTarget):
+        return target.parts[:_MOST_TARGETS]
+    if isinstance(target, ClassTarget | NumberTarget):
+        return [target]
+    score = few.encoded(None).score
+    return [] if score is None else [NumberTarget(score.per_row(), target.design)]
 
 
 def _start_boosting(few: PackedTable, target: Target) -> tuple[Booster, Model]:

@@ -61,9 +61,9 @@ class MarginalTests:
     def real(self, target_seed: int | None) -> RealEvidence:
         return self._memo.get("real", target_seed, lambda: self._test_real_columns(TargetView(target_seed)))
 
-    def unadjusted(self) -> np.ndarray:
-        """The rows of `marginal_evidence` for the real columns against the target itself, on the host."""
-        return to_host(self._test(Columns.real(np.arange(self._n_columns)), TargetView()))
+    def unadjusted(self, view: TargetView) -> np.ndarray:
+        """The rows of `marginal_evidence` for the real columns under just this view, on the host."""
+        return to_host(self._test(Columns.real(np.arange(self._n_columns)), view))
 
     def muted(self) -> np.ndarray | None:
         """A mask of the columns whose interactions mean nothing, if the target can have any."""
