@@ -16,6 +16,7 @@ DESCRIBING_COLUMNS = ("found_by", "partner", "direction", "effect", "marks")
 """The last columns of every report, which say how a selected column relates to the target."""
 LABEL_COLUMNS = (*NAME_COLUMNS, "found_by", "partner", "marks")
 """The columns of a report whose cells are labels of any type, the user's own among them, or missing."""
+TEXT_COLUMNS = ("decision", "reason", *LABEL_COLUMNS)
 
 
 class Decision(IntEnum):

@@ -56,8 +56,10 @@ class Profiler:
             sizes, sums = total(weights), total(weights * response.values)
             means = sums / sizes
             deviations = weights * (response.values - means[cells])
-            errors = np.sqrt(total(deviations * deviations)) / sizes
-        scales, overall = tuple(each.scale for each in grouped), float(sums.sum() / sizes.sum())
+            squares = total(deviations * deviations)
+            # A group of one row, or of rows that all agree, is given some of the others' variance.
+            errors = np.sqrt(squares + squares.sum() / len(weights)) / sizes
+            scales, overall = tuple(each.scale for each in grouped), float(sums.sum() / sizes.sum())
         return Profile(tuple(names), response.measure, scales, means.reshape(shape), errors.reshape(shape), overall)
 
     def _group(self, column: int, n_groups: int, most_levels: int) -> _Grouped:
@@ -80,7 +82,7 @@ class Profiler:
         else:
             labels = _spell(read_cells(self._excerpt, rows, column))
         n_ordered = len(labels) if cycle or not bins.is_category[column] else 0
-        labels += ["(other)"] * (rare in filled) + ["(missing)"] * (missing in filled)
+        labels += ["(other)"] * (rare in filled) + ["NaN"] * (missing in filled)
         return _Grouped(Scale(tuple(labels), n_ordered), groups)
 
 

@@ -53,6 +53,7 @@ def draw_profile(ax: Axes, panel: Panel, write: Writer) -> None:
     """Draw all but the caption. `write` prepares the user's text for the fonts."""
     profile, names, _, colour = panel
     if len(profile.features) == 1:
+        profile = _with_levels_by_mean(profile)
         _draw_curve(ax, profile, colour)
         upright = show_name(profile.measure, NAME_LIMIT)
     else:
@@ -64,6 +65,15 @@ def draw_profile(ax: Axes, panel: Panel, write: Writer) -> None:
     ax.set_xlabel(across, size=9, **style)
     ax.set_ylabel(upright, size=9 if len(profile.features) > 1 else 8, **style)
     ax.tick_params(labelsize=8, length=2)
+
+
+def _with_levels_by_mean(profile: Profile) -> Profile:
+    (scale,) = profile.scales
+    if scale.n_ordered:
+        return profile
+    order = np.argsort(profile.means, kind="stable")
+    scale = scale._replace(labels=tuple(scale.labels[place] for place in order))
+    return profile._replace(scales=(scale,), means=profile.means[order], errors=profile.errors[order])
 
 
 def _draw_curve(ax: Axes, profile: Profile, colour: str) -> None:

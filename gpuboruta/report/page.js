@@ -16,7 +16,11 @@ function show(first) {
   for (const row of rows.slice(first, last)) {
     const line = table.tBodies[0].insertRow();
     line.className = decisions[row];
-    for (const column of columns) line.insertCell().textContent = column.text[row];
+    for (const column of columns) {
+      const cell = line.insertCell();
+      cell.textContent = column.text[row];
+      cell.classList.toggle("words", column.isWords);
+    }
   }
   const [from, to, total] = [first + 1, last, rows.length].map((count) => count.toLocaleString("en"));
   byId("range").textContent = rows.length ? `${from} to ${to} of ${total}` : "No column matches";
@@ -41,6 +45,7 @@ function sort({ ranks }, heading) {
 for (const column of columns) {
   const heading = table.tHead.rows[0].appendChild(document.createElement("th"));
   heading.appendChild(document.createElement("button")).textContent = column.title;
+  heading.classList.toggle("words", column.isWords);
   heading.onclick = () => sort(column, heading);
 }
 byId("filter").oninput = () => show(0);

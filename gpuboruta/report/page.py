@@ -15,7 +15,7 @@ from gpuboruta.report.references import cited_in
 from gpuboruta.report.style import LOOKS
 from gpuboruta.report.summary import headline, summary_html
 from gpuboruta.report.text import is_blank, show_cell, show_name
-from gpuboruta.result import LABEL_COLUMNS, Decision, Result
+from gpuboruta.result import DESCRIBING_COLUMNS, LABEL_COLUMNS, TEXT_COLUMNS, Decision, Result
 
 MOST_ROWS = 100_000
 """Keeps the page to a few megabytes, which a browser opens and sorts at once."""
@@ -53,13 +53,17 @@ def _methods_section(result: Result) -> str:
 
 def _columns(report: pd.DataFrame) -> list[dict[str, object]]:
     """The table for page.js: each column's text, and ranks to sort it by, which rounding cannot tie."""
-    columns: list[dict[str, object]] = [{"title": "feature", "text": [show_name(n) for n in report.index]}]
-    for title, values in report.items():
+    columns: list[dict[str, object]] = [
+        {"title": "feature", "text": list(map(show_name, report.index)), "isWords": True}
+    ]
+    leading = [title for title in ("decision", "importance", *DESCRIBING_COLUMNS) if title in report]
+    for title, values in report[[*leading, *report.columns.drop(leading)]].items():
         if all(map(is_blank, values)):
             continue
         keys = values.map({each.label: -each for each in Decision}).astype(int) if title == "decision" else values
         if title in LABEL_COLUMNS:
             keys = values.map(str, na_action="ignore")
         ranks = keys.rank(method="dense").fillna(0).astype(int)
-        columns.append({"title": title, "text": [show_cell(title, v) for v in values], "ranks": ranks.tolist()})
+        text, is_words = [show_cell(title, value) for value in values], title in (*TEXT_COLUMNS, "direction")
+        columns.append({"title": title, "text": text, "ranks": ranks.tolist(), "isWords": is_words})
     return columns

@@ -13,17 +13,18 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from gpuboruta.report.boxes import boxes_figsize, choose_boxes
+from gpuboruta.report.boxes import MAX_FEATURES, boxes_figsize, choose_boxes
 from gpuboruta.report.effect_plots import PANEL_SIZE, Panel, draw_profile, list_panels
 from gpuboruta.report.loss_plot import LOSS_FIGSIZE
 from gpuboruta.report.plots import HISTORY_FIGSIZE, draw_rows, has_flat_history, plot_history, plot_loss
 from gpuboruta.report.ranking import is_steady
 from gpuboruta.report.style import AS_PLAIN_TEXT, Lettering
 from gpuboruta.report.text import text_width
-from gpuboruta.result import Result
+from gpuboruta.result import Decision, Result
 
 POINTS_PER_INCH = 72
 LABEL_POINTS = 9
+_REJECTED_SHOWN = 8
 
 
 def figure_sections(result: Result) -> list[str]:
@@ -88,7 +89,8 @@ def _as_they_are(texts: Sequence[str]) -> Lettering:
 
 def _importances_svg(result: Result) -> str:
     """With the names on the left, and on the right how each column was found."""
-    boxes = choose_boxes(result)
+    n_selected = len(result.report) - int(result.has(Decision.REJECTED).sum())
+    boxes = choose_boxes(result, min(n_selected + _REJECTED_SHOWN, MAX_FEATURES))
     width, height = boxes_figsize(boxes)
     # A terminal cell is about 0.7 em of a proportional font for a name in capitals, and less for our own words.
     left = 10 + 0.7 * LABEL_POINTS * max(text_width(box.label) for box in boxes)

@@ -24,10 +24,10 @@ def _oddities(result: Result) -> Iterator[tuple[str, str]]:
         advice = f"If {it} is derived from the target, or known only afterwards, drop it and run again."
         yield "Leak?", f"{_named(result.leaks)} {verb} the target. {advice}"
     if result.identifiers:
-        looks = "looks like a row number or an identifier"
-        looks = looks if len(result.identifiers) == 1 else "look like row numbers or identifiers"
-        advice = "The rows may be sorted, or come in groups or in order of time, which new rows need not share."
-        yield "ID?", f"{_named(result.identifiers)} {looks}, and yet the target follows. {advice}"
+        looks = "looks like a row number or an identifier, yet relates"
+        looks = looks if len(result.identifiers) == 1 else "look like row numbers or identifiers, yet relate"
+        advice = "Rows that are sorted, grouped or in order of time do that, and new rows need not."
+        yield "ID?", f"{_named(result.identifiers)} {looks} to the target. {advice}"
 
 
 def _groupings(result: Result) -> Iterator[tuple[str, str]]:

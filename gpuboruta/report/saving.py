@@ -16,7 +16,7 @@ import pandas as pd
 from gpuboruta.errors import InputError
 from gpuboruta.io.atomic import replacing
 from gpuboruta.report.text import is_blank
-from gpuboruta.result import LABEL_COLUMNS, Result
+from gpuboruta.result import LABEL_COLUMNS, TEXT_COLUMNS, Result
 
 FORMAT_VERSION = 2
 """Format 1 had no column of text but `decision`."""
@@ -25,7 +25,6 @@ RUN_FIELDS = (
     *("device", "n_iter", "stop_reason", "seconds", "importance_name", "null_name", "notes"),
     *("all_pairs", "leaks", "identifiers", "groupings", "settled"),
 )
-TEXT_COLUMNS = ("decision", "reason", *LABEL_COLUMNS)
 # What a spreadsheet would evaluate. A signed number is harmless; leading apostrophes count, so that
 # the one added on saving can be told from a name's own.
 FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)'*(\s*[=+\-@]|[\t\r])")

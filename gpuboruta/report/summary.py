@@ -139,11 +139,12 @@ def _statistics(report: pd.DataFrame) -> list[str]:
 def _rows(result: Result, listed: pd.DataFrame, titles: list[str]) -> list[list[str]]:
     """A header, then a row of text for each of these rows of the report. A column without any text is left out."""
     names, ways = show_rows(listed, NAME_LIMIT)
-    columns = {"feature": names, **{title: [show_value(cell) for cell in listed[title]] for title in titles}}
+    columns = {"feature": names}
     if any(ways):
-        columns |= {"effect": [f"{size:.2f}" for size in listed["effect"]], "found by": ways}
+        columns |= {"found by": ways, "effect": [show_cell("effect", size) for size in listed["effect"]]}
         if result.n_classes != 2 and not all(map(is_blank, listed["marks"])):
             columns["marks"] = [show_cell("marks", label, NAME_LIMIT) for label in listed["marks"]]
+    columns |= {title: [show_value(cell) for cell in listed[title]] for title in titles}
     return [list(columns), *map(list, zip(*columns.values(), strict=True))]
 
 

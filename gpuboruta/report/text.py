@@ -50,6 +50,8 @@ def show_cell(title: Hashable, value: object, limit: int | None = None) -> str:
     """A cell of the report's column `title`."""
     if title == "direction":
         return DIRECTIONS.get(value, "")
+    if title == "effect" and not is_blank(value):
+        return f"{value:.3f}"
     return show_name(value, limit) if title in LABEL_COLUMNS and not is_blank(value) else show_value(value)
 
 
