@@ -145,14 +145,14 @@ def _copy_columns(packed: PackedTable, columns: tuple[int, ...], n_rows: int) ->
 
 
 def _list_targets(few: PackedTable) -> Sequence[Target]:
-    """What is fitted, each by itself. A target that is neither classes nor numbers is fitted by its score."""
+    """What is fitted, each by itself. Survival is fitted by its score, in which censored times are drawn."""
     target = few.target
     if isinstance(target, SeveralTarget):
         return target.parts[:_MOST_TARGETS]
     if isinstance(target, ClassTarget | NumberTarget):
         return [target]
     score = few.encoded(None).score
-    return [] if score is None else [NumberTarget(score.per_row(), target.design)]
+    return [NumberTarget(score.per_row(), target.design)] if score and target.layout.is_censored else []
 
 
 def _start_boosting(few: PackedTable, target: Target) -> tuple[Booster, Model]:
