@@ -11,6 +11,10 @@ import pandas as pd
 
 from gpuboruta import __version__
 from gpuboruta.data.derived.choosing import derive_columns
+from gpuboruta.data.design.hints import suspect_dependence
+from gpuboruta.data.design.stated import StatedDesign
+from gpuboruta.data.design.study import Study, read_study
+from gpuboruta.data.given import find_kept, with_given_last
 from gpuboruta.data.table import Table, read_table
 from gpuboruta.effects.describe import Selection, describe
 from gpuboruta.errors import InputError
@@ -32,7 +36,9 @@ _DECISION_LABELS = pd.Series([decision.label for decision in Decision]).array
 _NULL_COLUMNS = pd.Index(["min", "mean", "max"])
 
 
-def run(method: Method, X: object, y: object, sample_weight: object = None) -> Result:
+def run(
+    method: Method, X: object, y: object, sample_weight: object = None, stated: StatedDesign | None = None
+) -> Result:
     """Run a method on a table."""
     start = time.perf_counter()
     method.check()
@@ -40,17 +46,22 @@ def run(method: Method, X: object, y: object, sample_weight: object = None) -> R
     library = method.own_library or find_library(method.forest, _estimator_threads(method), method.shuffles_columns)
     settings = _forest_settings(method, library)
     site = _read_at_site(method, library, X, y, sample_weight)
-    table = site.table
-    if method.takes_derived_columns(settings):
-        site.table = derive_columns(table, np.random.default_rng(seed))
+    table, kept = site.table, find_kept(site.table, method.keep)
+    sampling = np.random.default_rng([seed, 1])
+    study = read_study(table, stated or StatedDesign(), sampling, infers_time=not method.is_published_race)
+    site.table, notes = _table_for(method, settings, study, kept, sampling)
     findings, device = _select_on_best_device(method, site, settings, seed)
+    if method.needs_independent_rows:
+        notes = notes + suspect_dependence(study.table, findings.decisions == Decision.CONFIRMED)
 
-    names = table.names.rename("feature")
+    judged = study.table if method.needs_independent_rows else site.table
+    all_names = judged.names.rename("feature")
+    names = all_names[: len(findings.decisions)]
     positions, curve = _best_first(findings), findings.loss_curve
-    described = describe(table, names, _selection(findings, positions), _name_of(y), seed)
-    return Result(
+    described = describe(judged, names, _selection(findings, positions), _name_of(y), seed)
+    result = Result(
         method=method.name,
-        report=_report(findings, names, positions, described.columns),
+        report=_report(findings, all_names, positions, described.columns),
         positions=positions,
         history=_by_round(findings.history, names),
         null_history=_by_round(findings.null_history, _NULL_COLUMNS.copy()),
@@ -69,7 +80,7 @@ def run(method: Method, X: object, y: object, sample_weight: object = None) -> R
         settings=_recorded_options(method),
         version=__version__,
         loss_curve=curve._replace(features=names.take(np.array(curve.features, int)).tolist()) if curve else None,
-        notes=findings.notes,
+        notes=(*notes, *findings.notes),
         all_pairs=findings.partners is not None,
         profiles=described.profiles,
         leaks=described.leaks,
@@ -77,6 +88,19 @@ def run(method: Method, X: object, y: object, sample_weight: object = None) -> R
         groupings=described.groupings,
         settled=tuple(names.take(positions[findings.settled[positions]])) if findings.settled is not None else (),
     )
+    return result.with_kept(table.names.rename("feature"), kept) if len(kept) else result
+
+
+def _table_for(
+    method: Method, settings: Settings, study: Study, kept: np.ndarray, rng: np.random.Generator
+) -> tuple[Table, list[str]]:
+    """The table as the method is to see it, and what the user should be told of that."""
+    if not method.needs_independent_rows:
+        return with_given_last(study.table, kept, study.covariates), study.notes
+    if method.takes_derived_columns(settings):
+        study = study._replace(table=derive_columns(study.table, rng, bool(study.covariates)))
+    study = study.independent(rng)
+    return study.table, study.notes
 
 
 def draw_run_seed(random_state: RandomState) -> int:

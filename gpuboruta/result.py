@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -17,6 +17,9 @@ DESCRIBING_COLUMNS = ("found_by", "partner", "direction", "effect", "marks")
 LABEL_COLUMNS = (*NAME_COLUMNS, "found_by", "partner", "marks")
 """The columns of a report whose cells are labels of any type, the user's own among them, or missing."""
 TEXT_COLUMNS = ("decision", "reason", *LABEL_COLUMNS)
+
+KEPT = "kept"
+"""The report's decision for a column that the user listed in `keep`."""
 
 
 class Decision(IntEnum):
@@ -131,6 +134,22 @@ class Result:
         mask = np.zeros(len(self.positions), bool)
         mask[self.positions[self.has(decision)]] = True
         return mask
+
+    @property
+    def kept(self) -> np.ndarray:
+        """A mask of the input's columns that were passed on without being judged."""
+        mask = np.zeros(len(self.positions), bool)
+        mask[self.positions[(self.report["decision"] == KEPT).to_numpy(bool)]] = True
+        return mask
+
+    def with_kept(self, names: pd.Index, kept: np.ndarray) -> Result:
+        """Put these of the input's columns first in the report, without any score."""
+        order = names[kept].append(self.report.index.difference(names[kept], sort=False))
+        report = self.report.drop(names[kept], errors="ignore").reindex(order)
+        report["decision"] = report["decision"].fillna(KEPT)
+        history = self.history.drop(columns=names[kept], errors="ignore").reindex(columns=names)
+        profiles = tuple(profile for profile in self.profiles if profile.features[0] not in names[kept])
+        return replace(self, report=report, positions=names.get_indexer(order), history=history, profiles=profiles)
 
     def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state)

@@ -12,6 +12,8 @@ from typing import Annotated, get_args
 
 import typer
 
+NO_TIME = "none"
+
 
 @dataclass(frozen=True)
 class ColumnFlags:
@@ -21,6 +23,9 @@ class ColumnFlags:
     event: Annotated[str | None, "For survival: 1 if the event was seen at the target's time, else 0.", "COLUMN"] = None
     ignore: Annotated[list[str] | None, "Leave this column out. Repeatable.", "COLUMN"] = None
     weight: Annotated[str | None, "The column of row weights.", "COLUMN"] = None
+    group: Annotated[str | None, "The column of each row's subject, site or pair.", "COLUMN"] = None
+    time: Annotated[str | None, "The column of each row's time, or none to ignore row order.", "COLUMN"] = None
+    adjust: Annotated[list[str] | None, "Adjust for this column, such as age or batch. Repeatable.", "COLUMN"] = None
     samples: Annotated[Path | None, "A sample sheet that holds the target, joined by sample name.", "FILE"] = None
 
     def roles(self) -> dict[str, list[str]]:
@@ -29,6 +34,9 @@ class ColumnFlags:
             "target": list(dict.fromkeys(self.target)),
             "event": [self.event] if self.event else [],
             "weight": [self.weight] if self.weight else [],
+            "group": [self.group] if self.group else [],
+            "time": [self.time] if self.time and self.time != NO_TIME else [],
+            "adjust": list(dict.fromkeys(self.adjust or [])),
         }
 
 

@@ -21,6 +21,8 @@ def run_adaboost(
 ) -> None:
     if columns.event:
         raise InputError("AdaBoost cannot take a survival target. Use `gpuboruta select`, which can.")
+    if columns.group or columns.time or columns.adjust:
+        raise InputError("AdaBoost importance takes no --group, --time or --adjust. Use `gpuboruta select`.")
     if out:
         check_outputs([out], list(filter(None, (file, columns.samples))))
         if out.suffix.lower() != ".csv":

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from gpuboruta import engine
-from gpuboruta.cli.flags import ColumnFlags, MethodFlags, ReduceFlags, ReportFlags, RunFlags, typed_flags
+from gpuboruta.cli.flags import NO_TIME, ColumnFlags, MethodFlags, ReduceFlags, ReportFlags, RunFlags, typed_flags
 from gpuboruta.cli.loading import load
 from gpuboruta.cli.reducing import Reducer
+from gpuboruta.data.design.stated import StatedDesign
 from gpuboruta.demo import make_demo
 from gpuboruta.errors import InputError
 from gpuboruta.io.atomic import check_outputs
@@ -60,8 +61,10 @@ def run_select(
     pa.set_cpu_count(count_threads(method.n_jobs))
     data = load(file, columns, reading, reducing.keep or [])
     reducer = Reducer(data, reducing)
+    covariates = data.roles["adjust"] if columns.adjust else None
+    design = StatedDesign(data.role("group"), False if columns.time == NO_TIME else data.role("time"), covariates)
     with _connect(run.scheduler) as method.client:
-        result = engine.run(method, data.X, data.y, data.role("weight"))
+        result = engine.run(method, data.X, data.y, data.role("weight"), design)
     _publish(result, reports, reducer)
 
 
@@ -133,4 +136,4 @@ def _publish(result: Result, reports: ReportFlags, reducer: Reducer | None = Non
 
 
 def _confirmed(result: Result) -> list[str]:
-    return result.report.index[result.has(Decision.CONFIRMED)].tolist()
+    return result.report.index[result.has(Decision.CONFIRMED) | result.kept[result.positions]].tolist()

@@ -44,6 +44,12 @@ class Container(ABC):
     def read(self, columns: slice) -> tuple[Array, np.ndarray]:
         """Floats of shape (n_rows, k) in either layout, and each column's number of levels (0 if ordered)."""
 
+    def peek(self, rows: np.ndarray, columns: slice) -> tuple[np.ndarray, np.ndarray]:
+        """Like `read`, for some rows and on the host. Category codes may differ from one call to the next."""
+        block, n_levels = self.read(columns)
+        with self.device.active():
+            return to_host(block[self.device.put(rows)]), n_levels
+
     def select(self, positions: np.ndarray) -> object:
         """These columns, in the container they came in."""
         with self.device.active():
@@ -99,6 +105,10 @@ class _Dense(Container):
     def typed_columns(self) -> list[int]:
         return list(range(self.n_columns)) if self.data.dtype.kind in "OUSTM" else []
 
+    def peek(self, rows: np.ndarray, columns: slice) -> tuple[np.ndarray, np.ndarray]:
+        with self.device.active():
+            return _Dense(to_host(self.data[:, columns][self.device.put(rows)])).read(slice(None))
+
 
 class _Sparse(Container):
     @cached_property
@@ -107,6 +117,9 @@ class _Sparse(Container):
 
     def read(self, columns: slice) -> tuple[Array, np.ndarray]:
         return _ordered(self._by_column[:, columns].toarray(order="F"))
+
+    def peek(self, rows: np.ndarray, columns: slice) -> tuple[np.ndarray, np.ndarray]:
+        return _ordered(self._by_column[:, columns][rows].toarray())
 
     def select(self, positions: np.ndarray) -> object:
         sliceable = self.data if self.data.format in ("csr", "csc") else self.data.tocsr()
@@ -141,6 +154,9 @@ class _Pandas(Container):
             values[j], n_levels[j] = encode(cells, frame.columns[j])
         return values.T, n_levels
 
+    def peek(self, rows: np.ndarray, columns: slice) -> tuple[np.ndarray, np.ndarray]:
+        return _Pandas(self.data.iloc[:, columns].iloc[rows]).read(slice(None))
+
     def select(self, positions: np.ndarray) -> object:
         return self.data.iloc[:, positions]
 
@@ -172,6 +188,9 @@ class _Frame(Container):
         cells = map(self._decoded.get, range(self.n_columns)[columns], table.columns)
         values, n_levels = zip(*map(encode, cells, names), strict=True)
         return np.stack(values).T, np.array(n_levels)
+
+    def peek(self, rows: np.ndarray, columns: slice) -> tuple[np.ndarray, np.ndarray]:
+        return _Frame(self.data[:, columns][rows, :]).read(slice(None))
 
     def select(self, positions: np.ndarray) -> object:
         return self.data[:, positions.tolist()].to_native()

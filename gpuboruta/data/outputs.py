@@ -145,11 +145,14 @@ def event_outputs(events: np.ndarray, trials: np.ndarray, dispersion: float) -> 
     return Outputs(planes, places, rate, scale, exposure * scale, (OutputGroup(1, 1.0),), exposure)
 
 
-def as_outputs(values: np.ndarray) -> Outputs:
-    """Round floats of shape (n_outputs, n_rows) to 16 equal steps. Each output is a group of its own."""
-    levels = round_to_levels(values)
-    planes = pack_planes(_binary_digits(levels))
-    counts = np.stack([np.bincount(row, minlength=N_LEVELS) for row in levels])
+def as_outputs(values: np.ndarray, n_bits: int = LEVEL_BITS) -> Outputs:
+    """Round floats of shape (n_outputs, n_rows) to equal steps: 16, or up to 256 with more bits.
+
+    Each output is a group of its own.
+    """
+    levels = round_to_levels(values, n_bits)
+    planes = pack_planes(_binary_digits(levels, n_bits))
+    counts = np.stack([np.bincount(row, minlength=2**n_bits) for row in levels])
     return _level_outputs(planes, counts)._replace(groups=(OutputGroup(1, 1 / len(values)),) * len(values))
 
 
@@ -181,23 +184,23 @@ def cut_at(values: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return above, bins
 
 
-def round_to_levels(values: np.ndarray) -> np.ndarray:
-    """Each row of floats in 16 equal steps, as uint8."""
+def round_to_levels(values: np.ndarray, n_bits: int = LEVEL_BITS) -> np.ndarray:
+    """Each row of floats in equal steps, as uint8."""
     low, high = values.min(axis=1, keepdims=True), values.max(axis=1, keepdims=True)
-    step = np.maximum(high - low, 1e-30) / (N_LEVELS - 1)
+    step = np.maximum(high - low, 1e-30) / (2**n_bits - 1)
     return np.rint((values - low) / step).astype(np.uint8)
 
 
-def _binary_digits(levels: np.ndarray) -> np.ndarray:
-    """From shape (n_outputs, n) to booleans of shape (n_outputs, LEVEL_BITS, n)."""
-    masks = 1 << np.arange(LEVEL_BITS, dtype=np.uint8)
+def _binary_digits(levels: np.ndarray, n_bits: int = LEVEL_BITS) -> np.ndarray:
+    """From shape (n_outputs, n) to booleans of shape (n_outputs, n_bits, n)."""
+    masks = 1 << np.arange(n_bits, dtype=np.uint8)
     return levels[:, None, :] & masks[:, None] > 0
 
 
 def _level_outputs(planes: np.ndarray, counts: np.ndarray) -> Outputs:
     """`counts` has the number of rows at each level of each output."""
     n_rows = int(counts[0].sum())
-    shares, steps = counts / n_rows, np.arange(N_LEVELS)
+    shares, steps = counts / n_rows, np.arange(counts.shape[1])
     mean = (shares * steps).sum(axis=1)
     deviations = steps - mean[:, None]
     variance = (shares * deviations**2).sum(axis=1)

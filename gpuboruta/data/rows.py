@@ -2,6 +2,9 @@
 
 Shadows, bins, halves, target encodings and shards all need rows in an order that means nothing, or rows that a
 model has not seen. They ask this one object, and never shuffle or split rows themselves.
+
+Folds and hold-outs keep dependent rows together. Shuffles are fair for independent rows only, so a method that
+shuffles gets its table through `data/design`, which makes them so.
 """
 
 from __future__ import annotations
@@ -12,21 +15,39 @@ import numpy as np
 
 from gpuboruta.runtime.pool import spans
 
+_FEWEST_UNITS = 10
+_TIME_BLOCKS = 40
+
 
 @dataclass(frozen=True, eq=False)
 class RowDesign:
-    """Rows that are independent of each other."""
+    """Rows that are independent of each other, except within a group or close in time."""
 
     n_rows: int
+    groups: np.ndarray | None = None
+    time: np.ndarray | None = None
+    """Each row's group, and the rank of its time, both from 0."""
+
+    @property
+    def is_plain(self) -> bool:
+        return self.groups is None and self.time is None
 
     @property
     def units(self) -> np.ndarray | None:
-        """Each row's unit, from 0: rows of different units are independent. None if every row is its own."""
-        return None
+        """Each row's unit, from 0: rows of different units are independent. None if every row is its own.
+
+        A unit is a group, or a block of time if there is a time and too few groups to hold some out.
+        """
+        if self.groups is not None and (self.time is None or len(np.unique(self.groups)) >= _FEWEST_UNITS):
+            return np.unique(self.groups, return_inverse=True)[1]
+        if self.time is None:
+            return None
+        blocks = np.searchsorted(np.sort(self.time), self.time) * _TIME_BLOCKS // self.n_rows
+        return np.unique(blocks, return_inverse=True)[1]
 
     def take(self, rows: np.ndarray) -> RowDesign:
         """The design of these rows, in this order."""
-        return RowDesign(len(rows))
+        return RowDesign(len(rows), *(None if labels is None else labels[rows] for labels in (self.groups, self.time)))
 
     def random_order(self, rng: np.random.Generator) -> np.ndarray:
         """The rows in an order that means nothing: any stretch is a fair sample, and a rotation a fair shuffle."""
@@ -49,7 +70,12 @@ class RowDesign:
 
         `order` comes from `random_order`. Leave it out if the rows already stand in such an order.
         """
-        return (np.arange(self.n_rows) if order is None else order) % n_folds
+        places, units = np.arange(self.n_rows) if order is None else order, self.units
+        if units is None:
+            return places % n_folds
+        place_of_one_row = np.empty(units.max() + 1, int)
+        place_of_one_row[units] = places
+        return np.argsort(np.argsort(place_of_one_row))[units] % n_folds
 
     def half(self, which: int, order: np.ndarray | None = None) -> np.ndarray:
         """The mask of half 0 or half 1 of the rows. `order` is as for `folds`."""

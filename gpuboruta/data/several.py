@@ -75,6 +75,11 @@ class SeveralTarget(Target):
     def ordinal(self) -> np.ndarray:
         return self.mixtures[0].astype(np.int32)
 
+    def amounts(self) -> np.ndarray:
+        """What the parts have in common, then each part's own, all on one scale."""
+        amounts = np.concatenate([super().amounts(), *(part.amounts() for part in self.parts)], axis=1)
+        return amounts / np.maximum(amounts.std(axis=0), 1e-300)
+
     def contrasts(self) -> Iterator[Contrast]:
         yield from super().contrasts()
         for part in self.parts:

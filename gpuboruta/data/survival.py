@@ -76,6 +76,9 @@ class SurvivalTarget(Target):
     def ordinal(self) -> np.ndarray:
         return np.rint(self.excess_events * _ORDINAL_STEPS).astype(np.int64)
 
+    def amounts(self) -> np.ndarray:
+        return self.excess_events[:, None]
+
     def expected_events(self, risks: np.ndarray, weights: np.ndarray | float = 1.0) -> np.ndarray:
         """Breslow's estimate for rows whose hazards are in proportion to `risks`."""
         return risks * np.cumsum(self._hazards(risks, weights)).take(self._times)

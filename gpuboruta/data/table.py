@@ -34,6 +34,8 @@ class Table:
     """The container's rows that take part, in the order they are read, or None for all as they stand."""
     derived: Derived | None = None
     """Set if some columns have further readings. Those that were made are the container's last columns."""
+    n_given: int = 0
+    """How many of the last columns are not to be judged, but to be in a model from the start."""
 
     @property
     def n_rows(self) -> int:
@@ -58,6 +60,18 @@ class Table:
     def take(self, rows: np.ndarray) -> Table:
         """A view of these rows, in this order."""
         return replace(self, target=self.target.take(rows), rows=rows if self.rows is None else self.rows[rows])
+
+    def with_design(self, groups: np.ndarray | None, time: np.ndarray | None) -> Table:
+        return replace(self, target=replace(self.target, design=RowDesign(self.n_rows, groups, time)))
+
+    def spread_columns(self, most: int) -> slice:
+        """At most so many columns, from all over the table."""
+        step = max(1, self.n_columns // most)
+        return slice(0, min(step * most, self.n_columns), step)
+
+    def peek(self, rows: np.ndarray, columns: slice) -> tuple[np.ndarray, np.ndarray]:
+        """Some of this view's rows on the host, as `Container.peek` gives them."""
+        return self.container.peek(rows if self.rows is None else self.rows[rows], columns)
 
     def sample(self, rng: np.random.Generator) -> Table:
         """A view in random order, in which weights have become each row's chance of taking part."""

@@ -14,6 +14,7 @@ from gpuboruta.data import outputs
 from gpuboruta.data.edges import NORMAL, normal_score_edges
 from gpuboruta.data.outputs import LEVEL_BITS, N_LEVELS, N_QUESTIONS, EncodedTarget, OutputLayout, Outputs, Score
 from gpuboruta.data.rows import RowDesign
+from gpuboruta.data.taming import tame
 from gpuboruta.data.weights import sampling_chances
 
 _CUTS_BY_RANK = np.repeat(np.arange(N_LEVELS - 1), (1, 1, 2, 3, 5, 7, 8, 10, 8, 7, 5, 3, 2, 1, 1))
@@ -85,10 +86,18 @@ class Target(ABC):
         """A number a row, from 0, for the sets of rows that sampling must not lose."""
         return np.zeros(self.n_rows, int)
 
+    def amounts(self) -> np.ndarray:
+        """Shape (n_rows, k): numbers whose means say how a set of rows differs in its targets."""
+        return tame(self.ordinal[:, None].astype(np.float64))
+
+    def for_model(self, seed: int, as_classes: bool) -> Target:
+        """The target that another library's model is fitted to in one round."""
+        return self
+
     def take(self, rows: np.ndarray) -> Self:
         """These rows, in this order."""
         weights = None if self.weights is None else self.weights.take(rows)
-        return replace(self, values=self.values.take(rows), design=self.design.take(rows), weights=weights)
+        return replace(self, values=self.values.take(rows, axis=0), design=self.design.take(rows), weights=weights)
 
     def shuffled(self, seed: int | None) -> Self:
         """The target under a fair shuffle, or itself for None. Weights travel with their values."""
@@ -147,6 +156,10 @@ class ClassTarget(Target):
             questions, score = np.stack([np.bitwise_or.reduce(planes[half], axis=0) for half in halves]), None
         return EncodedTarget(questions, outputs.indicator_outputs(planes, self.n_rows), score, self.layout)
 
+    def amounts(self) -> np.ndarray:
+        classes = np.arange(self.n_classes) if self.n_classes > 2 else 1
+        return (self.values[:, None] == classes).astype(np.float64)
+
     @property
     def ordinal(self) -> np.ndarray:
         return self.values
@@ -175,6 +188,9 @@ class NumberTarget(Target):
 
     def encode(self, seed: int) -> EncodedTarget:
         return encode_amounts(self.values, with_spread=True)
+
+    def amounts(self) -> np.ndarray:
+        return tame(self.values[:, None])
 
     @cached_property
     def ordinal(self) -> np.ndarray:

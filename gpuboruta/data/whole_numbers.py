@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpuboruta.data.outputs import N_QUESTIONS, EncodedTarget, OutputLayout, side_by_side
+from gpuboruta.data.taming import tame
 from gpuboruta.data.target import ClassTarget, Contrast, NumberTarget, amount_layout, encode_amounts
 
 LIKELY, UNSURE = 0.75, 0.4
@@ -37,6 +38,10 @@ class OrderedClassTarget(ClassTarget):
 
     def encode(self, seed: int) -> EncodedTarget:
         return _encode_both_ways(self.values, super().encode(seed), self.amount_share)
+
+    def amounts(self) -> np.ndarray:
+        ranks = tame(self.values[:, None].astype(np.float64))
+        return ranks if self.amount_share > 0.5 else np.c_[ranks / (2 * ranks.std()), super().amounts()]
 
     def contrasts(self) -> Iterator[Contrast]:
         if self.amount_share > 0.5:

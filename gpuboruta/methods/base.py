@@ -57,6 +57,8 @@ class Method(Options):
     name: ClassVar[str]
     preferred_importances: ClassVar[tuple[str, ...]]
     """The importances that suit the method. "auto" is the first that the forest offers."""
+    needs_independent_rows: ClassVar[bool] = True
+    """False for a method that never shuffles. It gets the rows as they are, and covariates as given columns."""
     shuffles_columns: ClassVar[bool] = True
     """Whether an estimator gets real columns and shadows in random order."""
     own_library: ClassVar[ForestLibrary | None] = None
@@ -112,6 +114,11 @@ class Method(Options):
         if not (optional and getattr(self, name) is None):
             expected = f"{'None or ' if optional else ''}an integer from {least} to {most:,}"
             self.require(name, expected, lambda v: is_integer(v, least) and v <= most)
+
+    @property
+    def is_published_race(self) -> bool:
+        """Such a method reproduces published results, so the order of the rows counts only if the user says so."""
+        return False
 
     def resolved_options(self) -> dict[str, object]:
         """The values that options left at None stand for, where a report should state them."""

@@ -56,6 +56,10 @@ class BorutaMethod(BorutaOptions, Method):
     def level(self) -> float:
         return DEFAULT_ALPHA[self.shadows] if self.alpha is None else self.alpha
 
+    @property
+    def is_published_race(self) -> bool:
+        return self.shadows == "classic"
+
     def resolved_options(self) -> dict[str, object]:
         return {"alpha": self.level}
 

@@ -49,6 +49,10 @@ class BorutaPyMethod(Method):
         if not isinstance(self.chatter, Real | np.bool_):
             raise InputError(f"verbose must be an integer, not {self.chatter!r}.")
 
+    @property
+    def is_published_race(self) -> bool:
+        return True
+
     def trees(self) -> int | Callable[[int], int] | None:
         """For "auto", enough trees that each column is tried about 100 times."""
         if not self.auto_trees or isinstance(self.forest, str):

@@ -46,6 +46,7 @@ class MinimalOptions(Options):
 class MinimalMethod(MinimalOptions, Method):
     name = "minimal"
     preferred_importances = (BOOSTER_GAIN,)
+    needs_independent_rows = False
     own_library = BoosterLibrary()
 
     def check(self) -> None:
@@ -53,7 +54,7 @@ class MinimalMethod(MinimalOptions, Method):
         self.require_count("n_features", most=2**31 - 1, optional=True)
 
     def select(self, workspace: Workspace, rng: np.random.Generator, show: Show) -> Findings:
-        pool, n_given = workspace.pool, 0
+        pool, n_given = workspace.pool, workspace.table.n_given
         assert isinstance(pool, LocalPool)
         assert isinstance(pool.data, PackedTable)
         search, path = _prepare_search(pool.data, n_given, pool.threads, rng)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Iterable
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -27,6 +28,7 @@ class Options:
     max_features: int | float | str | None = None
     task: str = "auto"
     class_weight: ClassWeight = None
+    keep: Iterable[Hashable] | str | None = None
     device: str = "auto"
     n_jobs: int | None = None
     client: Client | None = None

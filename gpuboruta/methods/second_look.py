@@ -12,6 +12,7 @@ import math
 
 import numpy as np
 
+from gpuboruta.data.residual_target import ResidualTarget
 from gpuboruta.forests.base import EVIDENCE, PairEvidence, Settings
 from gpuboruta.forests.booster.residuals import explained_shares, open_part
 from gpuboruta.forests.fast.layout import COMBINED, SLOPE
@@ -47,6 +48,8 @@ def look_again(
     """The first measurement and the second together, and a note if there was a second."""
     n_rows = workspace.extent.n_rows * workspace.pool.n_shards
     if settings.importance != EVIDENCE or n_rows < _FEWEST_ROWS:
+        return first, ()
+    if isinstance(workspace.table.target, ResidualTarget):  # Only linear functions of it are fair.
         return first, ()
     dominant = _dominant_columns(first, n_rows)
     if not dominant:

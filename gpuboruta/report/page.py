@@ -15,7 +15,7 @@ from gpuboruta.report.references import cited_in
 from gpuboruta.report.style import LOOKS
 from gpuboruta.report.summary import headline, summary_html
 from gpuboruta.report.text import is_blank, show_cell, show_name
-from gpuboruta.result import DESCRIBING_COLUMNS, LABEL_COLUMNS, TEXT_COLUMNS, Decision, Result
+from gpuboruta.result import DESCRIBING_COLUMNS, KEPT, LABEL_COLUMNS, TEXT_COLUMNS, Decision, Result
 
 MOST_ROWS = 100_000
 """Keeps the page to a few megabytes, which a browser opens and sorts at once."""
@@ -60,7 +60,11 @@ def _columns(report: pd.DataFrame) -> list[dict[str, object]]:
     for title, values in report[[*leading, *report.columns.drop(leading)]].items():
         if all(map(is_blank, values)):
             continue
-        keys = values.map({each.label: -each for each in Decision}).astype(int) if title == "decision" else values
+        keys = (
+            values.map({each.label: -each for each in Decision} | {KEPT: -2}).astype(int)
+            if title == "decision"
+            else values
+        )
         if title in LABEL_COLUMNS:
             keys = values.map(str, na_action="ignore")
         ranks = keys.rank(method="dense").fillna(0).astype(int)

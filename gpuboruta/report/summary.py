@@ -11,7 +11,7 @@ import pandas as pd
 from gpuboruta.report.names import show_rows
 from gpuboruta.report.remarks import list_remarks
 from gpuboruta.report.text import METHOD_TITLES, is_blank, show_cell, show_count, show_name, show_value, text_width
-from gpuboruta.result import DESCRIBING_COLUMNS, Decision, LossCurve, Result
+from gpuboruta.result import DESCRIBING_COLUMNS, KEPT, Decision, LossCurve, Result
 
 MOST_LISTED = {Decision.CONFIRMED: 10, Decision.TENTATIVE: 5, Decision.REJECTED: 5}
 FEW_CONFIRMED = 5
@@ -57,6 +57,8 @@ def headline(result: Result) -> str:
     counts = {decision.label: result.has(decision).sum() for decision in Decision}
     if result.loss_curve:
         counts = {"chosen": counts["confirmed"], "left out": counts["rejected"]}
+    if n_kept := result.kept.sum():
+        counts[KEPT] = n_kept
     parts = ", ".join(f"{count:,} {label}" for label, count in counts.items())
     return f"{METHOD_TITLES[result.method]} on {show_count(len(result.report), 'column')}: {parts}"
 

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from gpuboruta import engine
 from gpuboruta.data.containers import wrap
+from gpuboruta.data.design.stated import StatedDesign
 from gpuboruta.errors import InputError
 from gpuboruta.methods.base import Method
 from gpuboruta.report import saving, summary
@@ -40,7 +41,16 @@ class Selector(TentativeTransform, ColumnTransform, BaseEstimator):
         names = (field.name for field in dataclasses.fields(self._method_type))
         return self._method_type(**{name: getattr(self, name) for name in names})
 
-    def fit(self, X: object, y: object, sample_weight: object = None) -> Self:
+    def fit(
+        self,
+        X: object,
+        y: object,
+        sample_weight: object = None,
+        *,
+        groups: object = None,
+        time: object = None,
+        covariates: object = None,
+    ) -> Self:
         """Decide which columns of `X` relate to `y`.
 
         Parameters
@@ -51,9 +61,16 @@ class Selector(TentativeTransform, ColumnTransform, BaseEstimator):
         y : array-like of shape (n_samples,)
             Labels of any type, or numbers. A Series with the index labels of `X` in another order pairs by label.
         sample_weight : array-like of shape (n_samples,), optional
+        groups : array-like of shape (n_samples,), optional
+            The subject, site or pair that each row belongs to.
+        time : array-like of shape (n_samples,) or bool, optional
+            When each row was taken. True means in the order of the rows, and False that their order means nothing.
+            By default the order is taken as time if neighbouring rows depend on each other.
+        covariates : table or array-like with n_samples rows, optional
+            What to adjust for, such as age or batch. Columns are judged by what they tell beyond these.
         """
         container = wrap(X)
-        result = engine.run(self._method(), container, y, sample_weight)
+        result = engine.run(self._method(), container, y, sample_weight, StatedDesign(groups, time, covariates))
         self.n_features_in_, self._names = container.n_columns, container.names
         self.__dict__.pop("feature_names_in_", None)
         if self._names is not None and self._names.inferred_type == "string":
@@ -64,7 +81,7 @@ class Selector(TentativeTransform, ColumnTransform, BaseEstimator):
     def _keep(self, result: Result) -> None:
         self.result_, self.report_, self.history_ = result, result.report, result.history
         self.n_iter_, self.device_, self.task_ = result.n_iter, result.device, result.task
-        self.support_ = result.mask(Decision.CONFIRMED)
+        self.support_ = result.mask(Decision.CONFIRMED) | result.kept
         self.support_weak_ = result.mask(Decision.TENTATIVE)
         self.ranking_ = np.where(self.support_, 1, 2)
         rejected = result.positions[result.has(Decision.REJECTED)]

@@ -1,4 +1,4 @@
-"""What `alpha`, `p_value` and `q_value` promise. The many-seed versions are in benchmarks/studies.py."""
+"""What `alpha`, `p_value` and `q_value` promise. The many-seed versions are in benchmarks/error_rates.py."""
 
 import numpy as np
 import pandas as pd

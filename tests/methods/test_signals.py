@@ -24,8 +24,8 @@ def rng():
     return np.random.default_rng(0)
 
 
-def confirmed(X, y, sample_weight=None, **options):
-    report = Boruta(random_state=0, **options).fit(X, y, sample_weight).report_
+def confirmed(X, y, sample_weight=None, time=None, **options):
+    report = Boruta(random_state=0, **options).fit(X, y, sample_weight, time=time).report_
     return set(report.index[report["decision"] == "confirmed"])
 
 
@@ -208,7 +208,7 @@ def test_madelon(shared_data):
 def test_ozone(shared_data):
     X, y = load(shared_data, "ozone.parquet")
     truth = json.loads((shared_data / "truth.json").read_text())["ozone"]
-    assert confirmed(X, y) - {"V6"} == set(truth["confirmed"])
+    assert confirmed(X, y, time=False) - {"V6"} == set(truth["confirmed"])
     published = Boruta(shadows="classic", importance="permutation")
     reports = [published.set_params(random_state=seed).fit(X, y).report_["decision"] for seed in range(5)]
     assert sum(all((r[names] == decision).all() for decision, names in truth.items()) for r in reports) >= 3

@@ -28,13 +28,15 @@ _SCREENED_ROWS, _SCREENED_CELLS = 1 << 17, 1 << 23
 _MOST_DERIVED = 64
 
 
-def derive_columns(table: Table, rng: np.random.Generator) -> Table:
+def derive_columns(table: Table, rng: np.random.Generator, has_covariates: bool = False) -> Table:
     """The table with derived columns after its own, or as it is if no column has a further reading."""
     groupings = _find_groupings(table)
     if not groupings:
         return table
     # A category that only decides how long rows are followed would seem to change every slope.
     with_slopes = not isinstance(table.target, SurvivalTarget)
+    # Slopes are made from other rows' targets, which only independent rows can lend fairly.
+    with_slopes &= table.design.is_plain and not has_covariates
     n_screened = min(table.n_rows, _SCREENED_ROWS, max(_SCREENED_CELLS // table.n_columns, _FEWEST_ROWS))
     sample = table.take(rng.choice(table.n_rows, n_screened, replace=False))
     candidates = find_candidates(sample, groupings, with_slopes)[:_MOST_DERIVED]

@@ -20,6 +20,10 @@ class AdaBoostLibrary(DenseLibrary):
         """rpart scores a split on the rows that have a value, so it cannot see that being missing matters."""
         return False
 
+    @property
+    def needs_classes(self) -> bool:
+        return True
+
     def measure(self, data: RoundData) -> np.ndarray:
         target = data.target
         if not isinstance(target, ClassTarget):

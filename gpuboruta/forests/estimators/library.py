@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuboruta.data.categories import MAX_PLAIN_LEVELS
+from gpuboruta.data.residual_target import ResidualTarget
 from gpuboruta.data.table import Table
 from gpuboruta.data.target import ClassTarget, NumberTarget, Target
 from gpuboruta.errors import DeviceError, InputError
@@ -73,6 +74,10 @@ class DenseLibrary(ABC):
         self.n_threads = n_threads
         self.shuffles_columns = shuffles_columns
 
+    @property
+    def needs_classes(self) -> bool:
+        return self.task == "classification"
+
     @abstractmethod
     def measure(self, data: RoundData) -> Array:
         """Fit a model, and return an importance for each column of `data.X`."""
@@ -98,7 +103,7 @@ class DenseLibrary(ABC):
     def prepare(
         self, table: Table, device: Device, threads: Threads, rng: np.random.Generator, runs_on: Device
     ) -> DenseTable:
-        if not isinstance(table.target, ClassTarget | NumberTarget):
+        if not isinstance(table.target, ClassTarget | NumberTarget | ResidualTarget):
             raise InputError(f"{self.name} cannot take a {table.target.task} target. Use forest='fast', which can.")
         order = table.design.random_order(rng)
         values, n_levels = read_dense(table, order, device, self.max_levels, self.takes_missing())
@@ -148,7 +153,7 @@ def fit_round(table: DenseTable, round_: Round, settings: Settings, n_trees: int
     order = np.random.default_rng(round_.seed).permutation(width) if library.shuffles_columns else np.arange(width)
     columns = round_.columns.take(order)
     n_levels = table.n_levels[columns.sources]
-    target = table.target.shuffled(round_.target_seed)
+    target = table.target.shuffled(round_.target_seed).for_model(round_.seed, library.needs_classes)
     held = None if round_.held_half is None else target.design.half(round_.held_half, table.shuffled_rows)
     with device.active():
         X = build_matrix(table.values, columns, device.put(table.shuffled_rows))

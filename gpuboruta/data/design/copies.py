@@ -1,0 +1,100 @@
+"""Finds rows that are copies of each other, as oversampling and careless joins leave them.
+
+Rows that agree on some columns by chance go on to differ in the others. Copies agree in nearly all of those too,
+and in the target. A few columns may still tell copies apart, such as a row number.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from gpuboruta.data.table import Table
+
+_PROBE_WIDTHS = (24, 768)
+"""The second is for tables whose columns are nearly constant, such as counts of words."""
+_BAND = 4
+_FEWEST_PAIRS = 3
+_N_TRIALS = 6
+_STRAY = 0.1
+"""A column is shared by copies if they differ in it less than this share of what chance would give."""
+
+
+def find_copies(table: Table) -> np.ndarray | None:
+    """For each row, the number of its set of copies, in order of first appearance. None if there are no copies."""
+    rng, n_rows = np.random.default_rng(0), table.n_rows  # The finding must not depend on the run's seed.
+    n_sampled = max(4096, int(12 * n_rows**0.5))
+    rows = np.arange(n_rows) if n_rows <= n_sampled else np.unique(rng.integers(n_rows, size=n_sampled))
+    fewest = max(_FEWEST_PAIRS, 0.005 * len(rows) ** 2 / n_rows)
+    for width in _PROBE_WIDTHS:
+        columns = table.spread_columns(width)
+        words = _as_words(table.peek(rows, columns)[0])
+        bands = [words[:, start::6] for start in range(6)] if words.shape[1] >= 6 * _BAND else words.T[:, :, None]
+        if all(np.count_nonzero(np.diff(np.sort(_hash(band))) == 0) < fewest for band in bands):
+            return None
+        surprise = np.stack([_surprise(column) for column in words.T], axis=1)
+        if np.median(surprise.sum(axis=1)) > 2 * np.log(len(rows)) or width >= table.n_columns:
+            break
+    outcome = _hash(_as_words(table.target.values[rows, None]))
+    for _ in range(_N_TRIALS):
+        if (shared := _shared_columns(words, surprise, outcome, fewest, rng)) is not None:
+            return _number_sets(table, np.arange(table.n_columns)[columns][shared])
+    return None
+
+
+def _shared_columns(
+    words: np.ndarray, surprise: np.ndarray, outcome: np.ndarray, fewest: float, rng: np.random.Generator
+) -> np.ndarray | None:
+    """Pair up rows that agree on a random few columns. If the pairs are copies, mask the columns that they share."""
+    n_rows = len(words)
+    information = surprise.mean(axis=0)
+    order = rng.permutation(np.flatnonzero(information < np.log(n_rows) - fewest / n_rows))  # Columns that repeat.
+    enough = min(2 * np.log(n_rows), 0.7 * information[order].sum())
+    matched = order[: np.searchsorted(np.cumsum(information[order]), enough) + 1]
+    unlikely = np.flatnonzero(surprise[:, matched].sum(axis=1) > np.log(n_rows) + 1)
+    keys = _hash(words[np.ix_(unlikely, matched)])
+    by_key = np.argsort(keys, kind="stable")
+    is_pair = np.diff(keys[by_key]) == 0
+    first, second = unlikely[by_key[:-1][is_pair]], unlikely[by_key[1:][is_pair]]
+    if len(first) < fewest:
+        return None
+
+    strangers = rng.permutation(n_rows)[np.arange(len(first))]
+    if np.count_nonzero(outcome[first] != outcome[second]) > _STRAY * np.sum(outcome[first] != outcome[strangers]):
+        return None
+    by_chance = (words[first] != words[strangers]).mean(axis=0)
+    shared = (words[first] != words[second]).mean(axis=0) <= _STRAY * by_chance
+    by_chance[matched] = 0
+    return shared if by_chance[shared].sum() >= max(0.6 * by_chance.sum(), 1) else None
+
+
+def _number_sets(table: Table, columns: np.ndarray) -> np.ndarray | None:
+    """Rows that agree in these columns but not in the target are alike by chance, and stay apart."""
+    rows, keys = np.arange(table.n_rows), np.zeros(table.n_rows, np.uint64)
+    for column in columns.tolist():
+        keys = _hash(np.c_[keys, _as_words(table.peek(rows, slice(column, column + 1))[0])])
+    sets, distinct = pd.factorize(keys)
+    outcome, example = _hash(_as_words(table.target.values[:, None])), np.empty(len(distinct), np.uint64)
+    example[sets] = outcome
+    is_mixed = np.bincount(sets, outcome != example[sets]) > 0
+    sets, distinct = pd.factorize(np.where(is_mixed[sets], -1 - rows, sets))
+    return sets if len(distinct) < table.n_rows else None
+
+
+def _surprise(column: np.ndarray) -> np.ndarray:
+    """Minus the log of the share of rows that have each row's value."""
+    codes = pd.factorize(column)[0]
+    return -np.log(np.bincount(codes) / len(codes))[codes]
+
+
+def _as_words(values: np.ndarray) -> np.ndarray:
+    """Floats as integers that are equal where the floats are, and for any two missing values."""
+    floats = np.where(np.isnan(values), np.nan, values + np.float64(0.0)).astype(np.float64, copy=False)
+    return floats.view(np.uint64)
+
+
+def _hash(words: np.ndarray) -> np.ndarray:
+    """One word for each row."""
+    multipliers = np.arange(1, 2 * words.shape[1], 2, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (words ^ (words >> np.uint64(32))) * multipliers
+    return (mixed ^ (mixed >> np.uint64(29))).sum(axis=1, dtype=np.uint64)

@@ -1,0 +1,106 @@
+"""Adjustment for covariates: a flexible linear model of them, and residuals that are uncorrelated."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpuboruta.data.design.stated import Covariate
+from gpuboruta.errors import InputError
+
+_MOST_CELLS = 1 << 28
+_MOST_PRODUCTS = 100
+_ROWS_PER_TERM = 8
+_ROWS_FOR_A_LINK = 400
+
+
+def build_basis(covariates: list[Covariate], target: np.ndarray, n_units: int) -> np.ndarray:
+    """Terms of shape (n_rows, q), as many as `n_units` independent rows can afford.
+
+    A category gets a term for each level and a number a broken line. With rows to spare, pairs of covariates get
+    their product, and the target's fitted value a broken line of its own, which stands in for a link function.
+    """
+    n_rows, n_numbers = len(target), sum(covariate.n_levels == 0 for covariate in covariates)
+    n_pieces = max(1, min(round(n_units ** (1 / 3) / 1.3), n_units // (_ROWS_PER_TERM * max(n_numbers, 1)), 32))
+    n_terms = sum(covariate.n_levels or n_pieces for covariate in covariates)
+    if n_rows * n_terms > _MOST_CELLS:
+        raise InputError(f"The covariates make {n_terms:,} terms, too many for {n_rows:,} rows. Use fewer levels.")
+    terms, plain = [np.empty((n_rows, 0))], []
+    for _, values, n_levels in covariates:
+        if n_levels:
+            terms.append(values[:, None] == np.unique(values)[1:])
+            plain.append(terms[-1] - terms[-1].mean(axis=0))
+        else:
+            terms.append(_broken_line(values, n_pieces))
+            plain.append((values - values.mean())[:, None] / max(np.ptp(values), 1e-300))
+    pairs = list(itertools.combinations(plain, 2))
+    if sum(a.shape[1] * b.shape[1] for a, b in pairs) <= min(n_units // 25, _MOST_PRODUCTS, _MOST_CELLS // n_rows):
+        terms += [(a[:, :, None] * b[:, None, :]).reshape(n_rows, -1) for a, b in pairs]
+    basis = np.concatenate(terms, axis=1)
+    if pairs and n_units >= _ROWS_FOR_A_LINK:
+        fitted = fit_linear(basis, target[:, :4])
+        basis = np.concatenate([basis, *(_broken_line(index, 5) for index in fitted.T)], axis=1)
+    return basis - basis.mean(axis=0)
+
+
+def _broken_line(values: np.ndarray, n_pieces: int) -> np.ndarray:
+    """A ramp from 0 to 1 between each two neighbouring quantiles."""
+    knots = np.unique(np.quantile(values, np.linspace(0, 1, n_pieces + 1), method="nearest"))
+    return np.clip((values[:, None] - knots[:-1]) / np.diff(knots), 0, 1)
+
+
+def _orthonormal(basis: np.ndarray) -> np.ndarray:
+    """Columns that span a constant and these terms. Terms that are zero, or repeat others, add none."""
+    terms = np.c_[np.ones(len(basis)), basis]
+    sizes, directions = np.linalg.eigh(terms.T @ terms)
+    real = sizes > 1e-11 * sizes[-1]
+    return terms @ (directions[:, real] / np.sqrt(sizes[real]))
+
+
+def fit_linear(basis: np.ndarray, values: np.ndarray) -> np.ndarray:
+    span = _orthonormal(basis)
+    return span @ (span.T @ values)
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """Theil's residuals. Ordinary ones are correlated, which would overstate every test; these give up one row
+    for each term, the first ones, and are not."""
+
+    span: np.ndarray
+    repair: np.ndarray
+
+    @classmethod
+    def of(cls, basis: np.ndarray) -> Residuals:
+        span = _orthonormal(basis)
+        left, singular, right = np.linalg.svd(span[: span.shape[1]])
+        return cls(span, (right.T / (1 + singular)) @ left.T)
+
+    @property
+    def n_terms(self) -> int:
+        return self.span.shape[1]
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        n_terms = self.n_terms
+        ordinary = values - self.span @ (self.span.T @ values)
+        return ordinary[n_terms:] - self.span[n_terms:] @ (self.repair @ ordinary[:n_terms])
+
+
+def refuse_determining(covariates: list[Covariate], outcome: np.ndarray) -> None:
+    """Refuse a covariate that separates the target's values, even where no smooth curve would fit them exactly."""
+    n_outcomes = len(np.unique(outcome))
+    for name, values, n_levels in covariates:
+        order = np.lexsort((outcome, values))
+        steps, is_tie = np.diff(outcome[order]), np.diff(values[order]) == 0
+        if steps[is_tie].any() or len(values) < 20:
+            continue
+        is_orderly = (
+            np.count_nonzero(steps) < n_outcomes <= len(values) // 8 or (steps >= 0).all() or (steps <= 0).all()
+        )
+        if is_tie.mean() > 0.5 or (is_orderly and not n_levels):
+            raise InputError(
+                f"The covariate {name!r} determines the target, so nothing is left for a column to explain. Leave it "
+                "out of covariates; if it names subjects with several rows each, pass it as groups."
+            )

@@ -1,0 +1,191 @@
+"""A table seen through the filters of its design: fewer rows, each independent of the others."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuboruta.data.containers import Container
+from gpuboruta.data.design.covariates import Residuals, build_basis, fit_linear, refuse_determining
+from gpuboruta.data.design.filters import Runs
+from gpuboruta.data.design.stated import Covariate
+from gpuboruta.data.design.whitening import Whitening, plan_whitening
+from gpuboruta.data.outputs import OutputGroup
+from gpuboruta.data.residual_target import ResidualTarget
+from gpuboruta.data.rows import RowDesign
+from gpuboruta.data.table import Table
+from gpuboruta.data.taming import tame
+from gpuboruta.data.target import Target
+from gpuboruta.runtime.device import Array, to_host
+
+_MANY_LEVELS = 16
+_ROUNDING = 1e-9
+"""Below this share of a column's size, a filtered value is an error of rounding, which bins would magnify."""
+_PRIOR_ROWS = 3
+_JUMP = 4
+_PROBED_COLUMNS = 32
+
+
+class _Part(NamedTuple):
+    """Rows of one kind, which get their own adjustment for the covariates."""
+
+    rows: np.ndarray
+    residuals: Residuals | None
+    gain: float
+    """One over the target's standard deviation in these rows."""
+
+    @property
+    def kept(self) -> np.ndarray:
+        return self.rows[self.residuals.n_terms :] if self.residuals else self.rows
+
+    def read(self, filtered: np.ndarray) -> np.ndarray:
+        return self.residuals(filtered[self.rows]) if self.residuals else filtered[self.rows]
+
+
+def filter_table(table: Table, covariates: list[Covariate]) -> Table | None:
+    """The table itself if its design changes nothing, and None if it leaves nothing. It must have no weights."""
+    design, scores = table.design, table.target.amounts()
+    outcome = np.unique(table.target.values, return_inverse=True)[1]
+    covariates = [each._replace(values=each.values[table.container_rows()]) for each in covariates]
+    refuse_determining(covariates, outcome)
+    adjusts, keeps_means = bool(covariates), True
+    largest = max(covariates, key=lambda covariate: covariate.n_levels, default=None)
+    if largest and largest.n_levels > _MANY_LEVELS and design.groups is None and design.time is None:
+        # Contrasts within the levels do the work of a term for each, without the terms.
+        covariates = [each for each in covariates if each is not largest]
+        design, keeps_means = RowDesign(table.n_rows, largest.values.astype(int)), False
+
+    fitted = fit_linear(build_basis(covariates, scores, table.n_rows), scores)
+    whitening = plan_whitening(design, scores - fitted, outcome, keeps_means)
+    if not (whitening.filters or whitening.refinements or adjusts):
+        return table
+    parts, pieces = _split_target(whitening, covariates, scores, fitted, design.groups)
+    if not parts:
+        return None
+    container = FilteredColumns(table, whitening, parts, design.groups)
+    if not adjusts and len(whitening.filters) == 1 and _are_whole_groups(design.groups, outcome):
+        return Table(container, table.target.take(container.kept), derived=table.derived).with_design(None, None)
+    values = np.concatenate(pieces)
+    if whitening.has_memory:
+        values *= _damp_jumps(container)[:, None]
+    target = ResidualTarget(values, RowDesign(len(values)), groups=_output_groups(table.target, values.shape[1]))
+    return Table(container, target, derived=table.derived)
+
+
+def _damp_jumps(container: Container) -> np.ndarray:
+    """A gain for each row's target. Where most columns jump at once, as between two series that were stacked, the
+    target does too, and such rows would outweigh all others in every test."""
+    values, n_levels = container.read(slice(0, min(container.n_columns, _PROBED_COLUMNS)))
+    squares = np.square(tame(values[:, n_levels == 0], ranks=False))
+    if squares.shape[1] < 4:
+        return np.ones(container.n_rows)
+    loudness = np.median(squares / np.maximum(squares.mean(axis=0), 1e-300), axis=1)
+    typical = max(float(np.median(loudness)), 1e-12)
+    return np.sqrt(typical / np.where(loudness > _JUMP * typical, loudness, typical))
+
+
+def _output_groups(target: Target, n_outputs: int) -> tuple[OutputGroup, ...]:
+    """Classes are tested together. Other outputs may correlate, so each is tested apart."""
+    if n_outputs == target.n_classes:
+        return (OutputGroup(n_outputs, 1.0, exclusive=True),)
+    return (OutputGroup(1, 1 / n_outputs),) * n_outputs
+
+
+def _are_whole_groups(groups: np.ndarray | None, outcome: np.ndarray) -> bool:
+    """Whether each group has one target and has become one row, which can simply keep that target."""
+    return groups is not None and len(np.unique(groups * (outcome.max() + 1) + outcome)) == len(np.unique(groups))
+
+
+def _split_target(
+    whitening: Whitening, covariates: list[Covariate], scores: np.ndarray, fitted: np.ndarray, groups: np.ndarray | None
+) -> tuple[list[_Part], list[np.ndarray]]:
+    """The parts in which something is left of the target, largest first, and what is left, with unit variance."""
+    filtered, parts, values = whitening.apply_to_target(scores), [], []
+    for rows in sorted(whitening.parts, key=len, reverse=True):
+        if len(rows) < 3:
+            continue
+        rows = rows[np.random.default_rng(0).permutation(len(rows))]  # The first ones are given up to the covariates.
+        residuals = None
+        if covariates:
+            basis = whitening.apply(build_basis(covariates, scores, len(rows)))[rows]
+            residuals = Residuals.of(basis) if np.abs(basis).max(initial=0) > _ROUNDING else None
+        part = _Part(rows, residuals, 1.0)
+        left = part.read(filtered)
+        if len(left) < 3 or left.std(axis=0).max() <= 1e-5 * min(scores.std(), np.abs(filtered[rows]).max()):
+            continue
+        left = left - left.mean(axis=0)
+        parts.append(part._replace(gain=1 / left.std()))
+        if groups is not None:
+            left = _even_out(left, groups[part.kept])
+        if covariates:
+            left = _even_out(left, _quantile_bins(fitted[part.kept, 0], min(len(left) // 40, 10)))
+        values.append((left - left.mean(axis=0)) / np.maximum(left.std(axis=0), 1e-3 * left.std()))
+    return parts, values
+
+
+def _quantile_bins(values: np.ndarray, n_bins: int) -> np.ndarray:
+    values = np.round(values, 9)
+    return np.searchsorted(np.quantile(values, np.arange(1, n_bins) / max(n_bins, 1)), values)
+
+
+def _even_out(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Give every label about the same variance, or a column that is loud where the target is would pass too often."""
+    sizes, squares = np.bincount(labels), np.square(values).mean(axis=1)
+    if sizes.max() == 1:
+        return values
+    variances = (np.bincount(labels, squares) / squares.mean() + _PRIOR_ROWS) / (sizes + _PRIOR_ROWS)
+    return values / np.sqrt(np.maximum(variances, 0.25))[labels, None]
+
+
+class FilteredColumns(Container):
+    """Numbers are filtered as the target was. Categories and missing values stay with the row that they were in."""
+
+    def __init__(self, table: Table, whitening: Whitening, parts: list[_Part], groups: np.ndarray | None) -> None:
+        self.kept = np.concatenate([part.kept for part in parts])
+        """For each row, the row of `table` that it stands for."""
+        super().__init__(np.broadcast_to(0, (len(self.kept), table.n_columns)), table.container.names)
+        self._table, self._whitening, self._parts = table, whitening, parts
+        self._runs = None if groups is None else Runs.by_label(np.arange(table.n_rows), groups)
+
+    def read(self, columns: slice) -> tuple[Array, np.ndarray]:
+        source = self._table.container
+        block, n_levels = source.read(columns)
+        with source.device.active():
+            block = to_host(block)[self._table.container_rows()]
+        values, numbers = block[self.kept].astype(np.float64), n_levels <= 2
+        values[:, numbers] = self._filter(block[:, numbers])
+        values[self._unknown(block, numbers)] = np.nan
+        return values, np.where(numbers, 0, n_levels)
+
+    def _filter(self, block: np.ndarray) -> np.ndarray:
+        values = tame(block)
+        smallest = _ROUNDING * np.abs(values).max(axis=0)
+        if self._runs is not None and (missing := np.isnan(block)).any():
+            rows, present = self._runs.rows, self._runs.means(1.0 - missing[self._runs.rows])
+            of_group = self._runs.spread(self._runs.means(values[rows]) / np.maximum(present, 1e-300))
+            values[rows] = np.where(missing[rows], of_group, values[rows])
+        for step in self._whitening.filters:
+            step.apply_to_columns(values)
+        pieces = [part.read(values) for part in self._parts]
+        for part, piece in zip(self._parts, pieces, strict=True):
+            piece *= (np.abs(piece) > smallest) * part.gain
+        # Groups that differ widely in a column must not drown what it tells within them.
+        main = pieces[0].std(axis=0)
+        for piece in pieces[1:]:
+            piece *= np.where(main > 0, main / np.maximum(piece.std(axis=0), np.maximum(main, 1e-300)), 1)
+        return np.concatenate(pieces)
+
+    def _unknown(self, block: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+        """The mask of cells that say nothing: missing ones, and a group's own category in its contrasts."""
+        unknown = np.isnan(block)
+        if self._runs is not None:
+            rows, runs = self._runs.rows, self._runs
+            is_mean = np.zeros(len(block), bool)
+            is_mean[self._whitening.group_means] = True
+            listed = np.nan_to_num(block[rows], nan=-1)
+            is_of_group = (listed == runs.spread(listed[runs.starts])).all(axis=0) & ~numbers
+            of_whole_group = runs.spread(runs.means(1.0 * unknown[rows]) == 1)
+            unknown[rows] = np.where(is_mean[rows, None] & numbers, of_whole_group, unknown[rows])
+            unknown |= ~is_mean[:, None] & is_of_group
+        return unknown[self.kept]

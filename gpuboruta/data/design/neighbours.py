@@ -1,0 +1,155 @@
+"""Tells whether neighbouring rows depend on each other, as in a time series that nobody declared.
+
+Only a column and a target that *both* follow the order of the rows can mislead. So the target is screened first,
+which is all that a shuffled table costs. A table that is merely sorted, by its target or by a column, is left alone.
+"""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+
+import numpy as np
+
+from gpuboruta.data.design.filters import subtract_means
+from gpuboruta.data.table import Table
+from gpuboruta.data.taming import tame
+from gpuboruta.data.target import ClassTarget
+
+_FEWEST_ROWS = 40
+_SHORTEST_SERIES = 8
+_WINDOW = 1 << 14
+_MOST_LAGS = 256
+_PROBED_COLUMNS = 128
+_FEW_RUNS = 32
+_INFLATION, _INFLATION_WITH_FEW_RUNS = 1.25, 8
+"""By how much the order must inflate the variance of some column's test. Filtering classes that come in a few
+runs leaves little but the rows where they change, so that takes more."""
+_CLEAR = 4.2
+_FEWEST_SUBJECTS = 8
+_JUMP = 1.1
+_KEY_BINS = 32
+
+
+class Order(Enum):
+    MEANINGLESS = auto()
+    SORTED_BY_TARGET = auto()
+    """Yet columns follow the order too, so it could as well be a series with one or two changes."""
+    SERIES = auto()
+    SUBJECTS = auto()
+    """Each run of rows with one target belongs to a subject, or to a few."""
+
+
+def classify_order(table: Table) -> Order:
+    """If the design has groups, only neighbours within a group count, beyond what the group shares."""
+    groups, n_rows = table.design.groups, table.n_rows
+    if n_rows < _FEWEST_ROWS or (groups is not None and n_rows < _SHORTEST_SERIES * (groups.max() + 1)):
+        return Order.MEANINGLESS
+    order = None if groups is None else np.argsort(groups, kind="stable")
+    n_runs, is_sorted = _count_runs(table, order)
+    step = max(1, min(n_rows // n_runs // 16, n_rows // _WINDOW))  # A window must hold many runs.
+    start = max(0, (n_rows - step * _WINDOW) // 2)
+    rows = np.arange(start, min(n_rows, start + step * _WINDOW), step)
+    rows = rows if order is None else order[rows]
+    strata = None if groups is None else groups[rows]
+    target = subtract_means(table.target.take(rows).amounts(), strata)
+    if not _follows_order(target) or _is_a_pattern(table.target.values[rows], target):
+        return Order.MEANINGLESS
+
+    columns = subtract_means(_standardise(table.peek(rows, table.spread_columns(_PROBED_COLUMNS))[0]), strata)
+    few_runs = isinstance(table.target, ClassTarget) and n_runs < _FEW_RUNS
+    if not _inflates(target, columns, _INFLATION_WITH_FEW_RUNS if few_runs else _INFLATION):
+        return Order.MEANINGLESS
+    if is_sorted:
+        return Order.SORTED_BY_TARGET
+    if groups is None and step == 1 and _change_together(table.target.values[rows], columns):
+        return Order.SUBJECTS
+    key = _bins_of_sort_key(table, rows) if groups is None else None
+    if key is None or _inflates(subtract_means(target, key), subtract_means(columns, key), _INFLATION):
+        return Order.SERIES
+    return Order.MEANINGLESS
+
+
+def _count_runs(table: Table, order: np.ndarray | None) -> tuple[int, bool]:
+    """The runs of equal targets, and whether the rows are sorted by the target, in at most two lots a group."""
+    values = table.target.values if order is None else table.target.values[order]
+    n_lots = 2 if table.design.groups is None else 2 * (int(table.design.groups.max()) + 1)
+    n_rises, n_falls = np.count_nonzero(values[1:] > values[:-1]), np.count_nonzero(values[1:] < values[:-1])
+    n_runs = int(n_rises + n_falls + 1)
+    if isinstance(table.target, ClassTarget):
+        return n_runs, n_runs <= n_lots * table.target.n_classes
+    return n_runs, bool(min(n_rises, n_falls) < n_lots)
+
+
+def _standardise(block: np.ndarray) -> np.ndarray:
+    values = tame(block)
+    return values / np.maximum(values.std(axis=0), 1e-300)
+
+
+def _autocovariances(values: np.ndarray) -> np.ndarray:
+    """Shape (n_lags + 1, k), from lag 0, for centred columns."""
+    n_lags = min(len(values) // 8, _MOST_LAGS)
+    size = -(-(len(values) + n_lags) // 256) * 256
+    spectrum = np.fft.rfft(values, size, axis=0)
+    return np.fft.irfft(spectrum.real**2 + spectrum.imag**2, size, axis=0)[: n_lags + 1]
+
+
+def _target_autocorrelations(target: np.ndarray) -> np.ndarray:
+    pooled = _autocovariances(target[:, :8]).sum(axis=1)
+    return pooled[1:] / max(pooled[0], 1e-300)
+
+
+def _follows_order(target: np.ndarray) -> bool:
+    """Whether one autocorrelation, or the sum of the first so many, lies beyond chance."""
+    z_scores = _target_autocorrelations(target) * len(target) ** 0.5
+    summed = np.cumsum(z_scores) / np.sqrt(np.arange(1, len(z_scores) + 1))
+    return bool(z_scores.max() > 4.5 or summed.max() > 3.5)
+
+
+def _is_a_pattern(values: np.ndarray, target: np.ndarray) -> bool:
+    """Whether the target repeats exactly, as the arms of an experiment often do. No series is so regular."""
+    likeliest = np.argsort(-_target_autocorrelations(target), kind="stable")[:4] + 1
+    return any(np.array_equal(values[lag:], values[:-lag]) for lag in likeliest)
+
+
+def _inflates(target: np.ndarray, columns: np.ndarray, factor: float) -> bool:
+    """Whether some column's correlation with the target varies `factor` times as much as with independent rows.
+
+    What the target explains of a column is left out: a relevant column follows the order for that reason alone.
+    """
+    if not _follows_order(target):
+        return False
+    unexplained = columns - target @ np.linalg.lstsq(target, columns, rcond=1e-8)[0]
+    covariances, of_target = _autocovariances(unexplained), _target_autocorrelations(target)
+    of_target = of_target * np.linspace(1, 0, len(of_target), endpoint=False)
+    excess = 2 * of_target @ covariances[1:] / np.maximum(covariances[0], 1e-6 * len(columns))
+    # By chance the inflation is a chi-square over its degrees of freedom, whose cube root is about normal.
+    spread = 2 * np.sqrt(np.square(of_target).sum() / len(columns)) / 3
+    return bool(1 + excess.max() > max(factor, (1 - spread**2 + _CLEAR * spread) ** 3))
+
+
+def _change_together(values: np.ndarray, columns: np.ndarray) -> bool:
+    """Whether most columns jump where the target does, and the target otherwise repeats."""
+    changes, steps = values[1:] != values[:-1], np.square(np.diff(columns, axis=0))
+    n_changes = np.count_nonzero(changes)
+    if not _FEWEST_SUBJECTS <= n_changes <= 0.6 * len(changes) or columns.shape[1] < 4:
+        return False
+    ratios = steps[changes].mean(axis=0) / np.maximum(steps[~changes].mean(axis=0), 1e-300)
+    return bool(np.quantile(ratios, 0.35) > _JUMP)
+
+
+def _bins_of_sort_key(table: Table, rows: np.ndarray) -> np.ndarray | None:
+    """For these rows, the bins of a column that the table is sorted by. A counter or a clock is no such column."""
+    few = rows[:: max(1, len(rows) // 256)]
+    for columns in table.chunks(table.container.device):
+        block, n_levels = table.peek(few, columns)
+        with np.errstate(invalid="ignore"):
+            steps = np.diff(block, axis=0)
+        n_changes = np.count_nonzero(steps, axis=0)
+        is_monotone = (steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)
+        is_in_runs = (n_changes < n_levels) & (n_levels < len(few) // 4)
+        for j in np.flatnonzero((is_monotone | is_in_runs) & (n_changes > 0)).tolist():
+            if n_changes[j] < _KEY_BINS or np.abs(steps[:, j]).max() > 2 * np.abs(steps[:, j]).mean():
+                key = table.peek(rows, slice(columns.start + j, columns.start + j + 1))[0][:, 0]
+                starts = np.maximum.accumulate(np.arange(len(key)) * np.r_[True, key[1:] != key[:-1]])
+                return starts * _KEY_BINS // len(key) if n_changes[j] >= _KEY_BINS else starts
+    return None

@@ -1,0 +1,104 @@
+"""From a user's table and what they state about it to the table that a method is run on."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuboruta.data.containers import Partitioned
+from gpuboruta.data.design.copies import find_copies
+from gpuboruta.data.design.filtered import filter_table
+from gpuboruta.data.design.neighbours import Order, classify_order
+from gpuboruta.data.design.stated import Covariate, StatedDesign, read_design
+from gpuboruta.data.table import Table
+from gpuboruta.errors import InputError
+
+_ORDER_NOTES = {
+    Order.SERIES: (
+        "Neighbouring rows are alike, so their order was taken as time. time=False (--time none) turns that off."
+    ),
+    Order.SUBJECTS: (
+        "Neighbouring rows share their target and resemble each other, so each such run was taken as a group. "
+        "groups= (--group) with the real subjects has more power; time=False (--time none) turns this off."
+    ),
+    Order.SORTED_BY_TARGET: (
+        "The rows are sorted by the target, and some columns drift along them. They were taken as independent; if "
+        "they are a series or come in batches, pass time= (--time) or groups= (--group)."
+    ),
+}
+_IGNORED_ORDER = "Neighbouring rows are alike, which the published algorithm ignores. time=True allows for it."
+_UNCHECKED = "A Dask collection is not checked for copies of rows or for dependence between neighbours."
+
+
+class Study(NamedTuple):
+    """A table in which copies count once, and whose design holds all that is known of its rows."""
+
+    table: Table
+    covariates: list[Covariate]
+    notes: list[str]
+    """What was found and done."""
+    time_is_inferred: bool = False
+
+    def independent(self, rng: np.random.Generator) -> Study:
+        """The study with rows that any forest may shuffle. Weights become each row's chance of taking part."""
+        table = self.table
+        if table.design.groups is None and table.design.time is None and not self.covariates:
+            return self
+        if table.target.weights is not None:
+            table = table.take(np.sort(table.target.sample_rows(rng)))
+            table = replace(table, target=replace(table.target, weights=None))
+        filtered = filter_table(table, self.covariates)
+        if self.time_is_inferred and (filtered is None or filtered is table):
+            # Either the past tells nothing of the target, or it tells all and the target is a mere counter.
+            notes = [note for note in self.notes if note != _ORDER_NOTES[Order.SERIES]]
+            return Study(self.table.with_design(table.design.groups, None), self.covariates, notes).independent(rng)
+        if filtered is None:
+            raise InputError(
+                "The groups, time or covariates determine the target, or leave too few independent rows: nothing is "
+                "left for a column to explain. Leave out the one that the target follows."
+            )
+        if filtered is table:
+            return Study(table.with_design(None, None), [], [*self.notes, "The target does not follow time."])
+        return Study(
+            filtered, [], [*self.notes[:-1], f"{self.notes[-1]} That leaves {filtered.n_rows:,} independent rows."]
+        )
+
+
+def read_study(table: Table, stated: StatedDesign, rng: np.random.Generator, infers_time: bool = True) -> Study:
+    """Check what the user states, and look for dependence that they did not state."""
+    table, covariates = read_design(table, stated)
+    if isinstance(table.container, Partitioned):
+        return Study(table, [], [_UNCHECKED])
+    notes, described = [], _describe(table, covariates)
+    # Copies that were shuffled in come first more often, so the order must mean something with them and without.
+    order_kind = classify_order(table) if stated.time is None else Order.MEANINGLESS
+    if (sets := find_copies(table)) is not None:
+        n_copies = table.n_rows - int(sets.max()) - 1
+        notes.append(f"{n_copies:,} of the {table.n_rows:,} rows are copies of others. Each row was counted once.")
+        # Any member stands for its set. The first would not do: its row number betrays the size of the set.
+        members, order = np.empty(sets.max() + 1, int), table.design.random_order(rng)
+        members[sets[order]] = order
+        table = table.take(members)
+        order_kind = order_kind if order_kind is Order.MEANINGLESS else classify_order(table)
+    if order_kind in (Order.SERIES, Order.SUBJECTS) and not infers_time:
+        return Study(table, covariates, [*notes, _IGNORED_ORDER, *described])
+    if order_kind is Order.SERIES:
+        table = table.with_design(table.design.groups, np.arange(table.n_rows))
+    elif order_kind is Order.SUBJECTS:
+        values = table.target.values
+        table = table.with_design(np.r_[0, np.cumsum(values[1:] != values[:-1])], None)
+    notes += [_ORDER_NOTES[order_kind]] if order_kind in _ORDER_NOTES else []
+    return Study(table, covariates, notes + described, time_is_inferred=order_kind is Order.SERIES)
+
+
+def _describe(table: Table, covariates: list[Covariate]) -> list[str]:
+    groups, time, facts = table.design.groups, table.design.time, []
+    if groups is not None:
+        facts.append(f"{groups.max() + 1:,} groups")
+    if time is not None:
+        facts.append(f"{time.max() + 1:,} points in time")
+    if covariates:
+        facts.append(f"{len(covariates):,} covariate{'s' * (len(covariates) > 1)}")
+    return [f"Allowed for {' and '.join(facts)}."] if facts else []
