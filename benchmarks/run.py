@@ -11,6 +11,7 @@ import internals
 import own_forest
 import problems
 import targets
+import subsets
 import wide_csv
 
 SECTIONS = {
@@ -21,6 +22,7 @@ SECTIONS = {
         *(comparisons.methods, comparisons.family, internals.threads, internals.inner_loop, internals.command_line),
         *(internals.interfaces, internals.forests, internals.cluster, own_forest.own_forest, wide_csv.wide_csv),
         *(targets.other_targets, targets.whole_numbers),
+        *(subsets.contests, subsets.further_contests, subsets.subset_promises),
     )
 }
 

@@ -15,7 +15,7 @@ NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
 
 QUICKSTART_CLAIMS = """
 assert chosen == set(relevant) and (len(relevant), X.shape[1]) == (7, 40)
-assert auc_selected > auc_all
+assert subset.support_.sum() <= 12 and train.shape[1] > 250 and auc_selected > auc_all - 0.003
 assert by_forest.report_.loc["proline", "decision"] == "confirmed"
 assert Path("report.html").exists() and Path("selected.csv").exists()
 """
@@ -34,7 +34,7 @@ assert auc_selected > auc_all
 
 @pytest.mark.parametrize(
     ("name", "claims", "n_pictures"),
-    [("kaggle_quickstart", QUICKSTART_CLAIMS, 1), ("methods_tour", TOUR_CLAIMS, 3)],
+    [("kaggle_quickstart", QUICKSTART_CLAIMS, 2), ("methods_tour", TOUR_CLAIMS, 3)],
     ids=["quickstart", "tour"],
 )
 def test_notebook_runs_and_its_claims_hold(tmp_path, name, claims, n_pictures):

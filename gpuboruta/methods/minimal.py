@@ -12,7 +12,7 @@ from gpuboruta.forests.base import BOOSTER_GAIN
 from gpuboruta.forests.booster.binned import bin_table
 from gpuboruta.forests.booster.boosting import Booster
 from gpuboruta.forests.booster.forward import Entry, ForwardSearch
-from gpuboruta.forests.booster.library import BoosterLibrary
+from gpuboruta.forests.booster.library import SubsetLibrary
 from gpuboruta.forests.booster.losses import choose_loss
 from gpuboruta.forests.fast.packed import PackedTable
 from gpuboruta.forests.interface import Workspace
@@ -47,7 +47,7 @@ class MinimalMethod(MinimalOptions, Method):
     name = "minimal"
     preferred_importances = (BOOSTER_GAIN,)
     needs_independent_rows = False
-    own_library = BoosterLibrary()
+    own_library = SubsetLibrary()
 
     def check(self) -> None:
         super().check()

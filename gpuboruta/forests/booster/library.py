@@ -14,7 +14,7 @@ from gpuboruta.runtime.device import Device
 from gpuboruta.runtime.pool import Threads
 
 
-class BoosterLibrary(FastLibrary):
+class SubsetLibrary(FastLibrary):
     importances: tuple[str, ...] = (BOOSTER_GAIN,)
 
     def count_bytes(self, n_rows: int, n_columns: int) -> int:
