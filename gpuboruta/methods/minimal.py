@@ -9,12 +9,11 @@ import numpy as np
 
 from gpuboruta.errors import InputError
 from gpuboruta.forests.base import BOOSTER_GAIN
-from gpuboruta.forests.booster.binned import bin_table
-from gpuboruta.forests.booster.boosting import Booster
+from gpuboruta.forests.booster.binned import SourcedTable, bin_table
 from gpuboruta.forests.booster.forward import Entry, ForwardSearch
+from gpuboruta.forests.booster.gradient_boosting import Booster
 from gpuboruta.forests.booster.library import SubsetLibrary
-from gpuboruta.forests.booster.losses import choose_loss
-from gpuboruta.forests.fast.packed import PackedTable
+from gpuboruta.forests.booster.loss_functions import choose_loss
 from gpuboruta.forests.interface import Workspace
 from gpuboruta.methods.base import Findings, Method, decisions_from
 from gpuboruta.methods.covering import explain_omissions
@@ -56,7 +55,7 @@ class MinimalMethod(MinimalOptions, Method):
     def select(self, workspace: Workspace, rng: np.random.Generator, show: Show) -> Findings:
         pool, n_given = workspace.pool, workspace.table.n_given
         assert isinstance(pool, LocalPool)
-        assert isinstance(pool.data, PackedTable)
+        assert isinstance(pool.data, SourcedTable)
         search, path = _prepare_search(pool.data, n_given, pool.threads, rng)
         entries, size, stop_reason = self._search(search, path, workspace.table.n_columns - n_given, show)
         return self._findings(search, path, entries, size, stop_reason)
@@ -108,7 +107,7 @@ class MinimalMethod(MinimalOptions, Method):
 
 
 def _prepare_search(
-    packed: PackedTable, n_given: int, threads: Threads, rng: np.random.Generator
+    packed: SourcedTable, n_given: int, threads: Threads, rng: np.random.Generator
 ) -> tuple[ForwardSearch, LossPath]:
     held_out = packed.target.design.hold_out(rng, max(HOLD_ONE_IN, packed.n_rows // MOST_HELD_OUT))
     if held_out.all() or not held_out.any():

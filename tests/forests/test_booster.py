@@ -9,13 +9,13 @@ from scipy.stats import chi2_contingency
 from sklearn.metrics import log_loss
 
 from gpuboruta.data.table import read_table
-from gpuboruta.forests.booster.binned import bin_table
-from gpuboruta.forests.booster.boosting import Booster, BoostParams
-from gpuboruta.forests.booster.candidates import GainScanner, measure_associations
+from gpuboruta.forests.booster.binned import bin_table, pack_with_source
+from gpuboruta.forests.booster.candidates import SHAPE_COST, GainScanner, measure_associations
 from gpuboruta.forests.booster.constants import GRADIENT_UNIT, MAX_RATE, ORDERED, STRETCH, UNORDERED, WITH_MISSING
+from gpuboruta.forests.booster.details import read_detail
+from gpuboruta.forests.booster.gradient_boosting import Booster, BoostParams
 from gpuboruta.forests.booster.kernels import launch
-from gpuboruta.forests.booster.losses import choose_loss
-from gpuboruta.forests.fast.packing import pack_table
+from gpuboruta.forests.booster.loss_functions import choose_loss
 from gpuboruta.runtime.device import CPU
 from gpuboruta.runtime.pool import Threads
 
@@ -29,7 +29,7 @@ def make_booster(task, seed=0, n_rows=1500, weighted=False, **params):
     X[1], X[2], X[3] = X[1].mask(gaps), pd.Categorical(levels), X[3] > 0
     y = {"number": signal, "two": signal > 1, "three": np.digitize(signal, [0, 2])}[task]
     table = read_table(X, y, sample_weight=rng.uniform(0.1, 3, n_rows) if weighted else None)
-    binned = bin_table(pack_table(table, CPU, Threads(1), 0), rng.random(n_rows) < 0.2, Threads(2))
+    binned = bin_table(pack_with_source(table, CPU, Threads(1), 0), rng.random(n_rows) < 0.2, Threads(2))
     loss = choose_loss(table.target.take(binned.rows), binned.n_train, rng)
     return X.iloc[binned.rows], Booster(binned, loss, BoostParams(**params))
 
@@ -125,6 +125,12 @@ def test_gains_are_those_of_a_naive_search_of_the_trees_nodes():
 
     def best_use(column, tree, rows, node):
         here = naive_split(booster, column, bins[column, rows], g[rows], h[rows], model.rules[0])[0]
+        if (filled := np.bincount(bins[column, rows]) > 0).sum() > 1:
+            excess, sizes = (
+                np.bincount(bins[column, rows], x[rows]) for x in (g - h * g[rows].sum() / h[rows].sum(), h)
+            )
+            ridge, _, dispersion = model.rules[0, :3] / GRADIENT_UNIT
+            here = max(here, (excess**2 / (sizes + ridge / 4)).sum() / dispersion - SHAPE_COST * (filled.sum() - 1))
         if node >= 8:
             return here
         place, mask = tree[0, node]
@@ -160,8 +166,8 @@ def test_log_loss_of_several_classes_is_scikit_learns():
 
 
 def test_stretches_of_a_tall_table_teach_as_much_as_the_whole():
-    def held_out_loss(max_rows):
-        _, booster = make_booster("number", n_rows=20_000, max_rows=max_rows)
+    def held_out_loss(n_rows):
+        _, booster = make_booster("number", n_rows=20_000, fewest_rows=n_rows, most_rows=n_rows)
         rows = slice(booster.table.n_train, None)
         model = booster.converge(booster.refit(booster.empty, (0, 1, 2, 3)))
         return booster.loss.per_row(booster.predict(model, rows), rows).mean()
@@ -178,15 +184,12 @@ def test_associations_are_pearsons_chi_square():
     np.testing.assert_allclose(measure_associations(booster.table, 1), expected, atol=1e-12)
 
 
-def test_pairs_are_scored_by_pearsons_chi_square():
-    rng = np.random.default_rng(0)
-    flags, signs = rng.random((6, 15, 192)) < 0.4, rng.integers(-1, 2, 128)
-    cuts = np.packbits(flags, axis=-1, bitorder="little").view(np.uint64)
-    planes = np.packbits([signs > 0, signs < 0], axis=-1, bitorder="little").view(np.uint64)
-    halves, bids = np.array([[5, 7], [0, 0], [3, 7], [1, 2]], np.int32), np.zeros(2, np.int64)
-    launch.bid_for_partners(cuts, halves, planes, ((signs > 0).sum(), (signs < 0).sum()), 1, bids)
-    sides = flags[halves[:, 0], halves[:, 1], :128][:, signs != 0]
-    for first, bid in enumerate(bids, start=1):
-        tables = {other: pd.crosstab(sides[first] ^ sides[other], signs[signs != 0]) for other in range(first + 1, 4)}
-        best = max((int(16 * chi2_contingency(t, correction=False).statistic), other) for other, t in tables.items())
-        assert divmod(bid, 2**24) == best
+def test_a_detail_orders_values_within_their_bins():
+    X, booster = make_booster("number", n_rows=6000)
+    bins = bins_of(booster.table)
+    for column in (1, 17):
+        fine, values = 16 * bins[column] + read_detail(booster.table, column), X[column].to_numpy()
+        assert (np.diff(fine[np.argsort(values)]) >= 0).all()
+        assert np.bincount(fine[~np.isnan(values)]).max() < 6000 / 70
+    assert read_detail(booster.table, 2) is None
+    assert read_detail(booster.table, 3) is None

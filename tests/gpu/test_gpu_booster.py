@@ -6,7 +6,7 @@ from cuda_builds import ARCHITECTURES, compile_for_card, has_nvrtc
 from gpu_examples import assert_same_run, messy
 
 from gpuboruta import MinimalSubset
-from gpuboruta.forests.booster.kernels import launch
+from gpuboruta.forests.booster.kernels import cpu, launch
 from gpuboruta.runtime import cuda_program
 
 
@@ -14,7 +14,7 @@ from gpuboruta.runtime import cuda_program
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_booster_compiles_without_spills(architecture):
     kernels = compile_for_card(launch.PROGRAM.source(), cuda_program.OPTIONS, architecture)
-    assert {"sum_bins", "find_splits", "bid_for_partners"} <= kernels.keys()
+    assert kernels.keys() == set(cpu.__all__)
     for used in kernels.values():
         assert 0 < used.registers * launch.THREADS <= 65536
         assert used.spilled_bytes == 0

@@ -89,6 +89,13 @@ def test_pairs_that_tell_nothing_alone(task):
     assert set(chosen(MinimalSubset(random_state=0).fit(X, y))[:3]) == {"x0", "x11", "x42"}
 
 
+def test_near_copies_are_not_admitted_to_refine_a_strong_column():
+    rng, X = normal_table(6, 10_000, 4)
+    X = X.assign(**{f"near {k}": X.x0 + rng.normal(size=len(X)) / 8 for k in range(6)})
+    y = 10 * X.x0 + 0.7 * X.x1 + rng.normal(size=len(X))
+    assert chosen(MinimalSubset(random_state=0).fit(X, y)) == ["x0", "x1"]
+
+
 def test_categories_gaps_and_times_count():
     rng, X = normal_table(2, 6000, 8)
     few, many, gaps = rng.integers(5, size=len(X)), rng.integers(60, size=len(X)), rng.random(len(X)) < 0.3

@@ -5,14 +5,16 @@ from __future__ import annotations
 import numpy as np
 
 from gpuboruta.forests.booster.binned import BinnedTable
-from gpuboruta.forests.booster.boosting import Booster, Model
 from gpuboruta.forests.booster.constants import N_BINS, N_NODES, PER_WORD
+from gpuboruta.forests.booster.gradient_boosting import Booster, Model
 from gpuboruta.forests.booster.kernels import launch
 from gpuboruta.runtime.device import to_host
 
 N_CONTEXTS = 3
 CONTEXT_DEPTH = 3
 """The first trees of a refit restore what was shrunk, so their top levels hold the model's main structure."""
+SHAPE_COST = 2.0
+"""A strong column is judged by its whole shape. At this cost, a weak one is still judged by its best split."""
 ASSOCIATION_ROWS = 4096
 
 
@@ -55,13 +57,14 @@ class GainScanner:
         """The mean gains over the model's first trees, each with its own version of the loss."""
         booster, table = self._booster, self._booster.table
         rows, totals = slice(0, table.n_train), table.device.xp.zeros(table.n_columns)
-        trees = model.trees[-booster.params.n_trees :] or [self._no_tree] * N_CONTEXTS
+        trees = model.trees or [self._no_tree] * N_CONTEXTS
         depth = CONTEXT_DEPTH if model.trees else 0
 
         def add_gains(columns: slice, groups: slice) -> None:
             n_columns, n_slots = columns.stop - columns.start, 2**depth
             sums = launch.sum_bins(table.bins[groups], n_columns, booster.gradients, booster.nodes, n_slots, rows)
-            gains, _ = launch.find_splits(sums, self._kinds[columns], model.rules, booster.chance, 2 * n_slots - 1)
+            kinds, n_nodes = self._kinds[columns], 2 * n_slots - 1
+            gains, _ = launch.find_splits(sums, kinds, model.rules, booster.chance, n_nodes, SHAPE_COST)
             launch.add_best_prunings(gains, totals[columns])
 
         for i, loss in enumerate(losses):

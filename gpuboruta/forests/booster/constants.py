@@ -35,6 +35,3 @@ MAX_STEP = 4.0
 """The largest Newton step of a leaf."""
 MAX_RATE = 0.8
 """The share of its step that a leaf takes rises from RATE to this, halfway at a chi-square of SURE."""
-
-PARTNER_BITS = 24
-"""A pair's bid is its chi-square, in sixteenths, above this many bits for the partner's place."""

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from gpuboruta.forests.booster.boosting import Booster, Model
 from gpuboruta.forests.booster.candidates import GainScanner, measure_associations
-from gpuboruta.forests.booster.pairs import find_best_pair
+from gpuboruta.forests.booster.gradient_boosting import Booster, Model, Split
+from gpuboruta.forests.booster.residual_pairs import find_best_pair
 from gpuboruta.runtime.device import to_host
 from gpuboruta.stats.held_out import Support
 
@@ -23,6 +24,8 @@ PAIR_SHARE = 0.7
 """What each column of a pair is worth, as a share of the pair's chi-square."""
 USUAL_LUCK = 4.0
 """What a column gains from turned residuals when rows are independent and alike."""
+STRONG = 5
+"""A column whose gain is this many times the bar may need its detail."""
 _PAIR_TREES = 3
 _COPY = 0.99
 
@@ -54,14 +57,15 @@ class ForwardSearch:
         self._has_units = units is not None
         sizes = to_host(table.packed.sizes)
         self._is_useless = ((sizes == 0) | (sizes == table.n_rows)).all(axis=0)
-        self._roots: list[int] = []
+        self._roots: list[Split] = []
         self._waiting: list[Entry] = []
         self._pair_gain = math.inf if table.n_columns > 1 else -math.inf
         """Pairs are searched whenever no single column gains this much."""
         self.model = booster.empty
-        if n_given:
-            self.model = booster.refit(self.model, range(table.n_columns - n_given, table.n_columns))
-        self._settle()
+        given = range(table.n_columns - n_given, table.n_columns)
+        if given:
+            self.model = booster.refit(self.model, given)
+        self._settle(given)
 
     def admit(self) -> Entry:
         """Take in the column that adds most. Constants and copies of the model's columns come last."""
@@ -75,7 +79,7 @@ class ForwardSearch:
             self.model = self._refit_with(entry.column)
         else:
             entry = self._admit_best(gains)
-        self._settle()
+        self._settle([entry.column] if entry.gain > STRONG * self.bar else [])
         return entry
 
     def _admit_best(self, gains: np.ndarray) -> Entry:
@@ -91,13 +95,15 @@ class ForwardSearch:
         return Entry(column, gain, support)
 
     def _refit_with(self, column: int) -> Model:
-        return self.booster.refit(self.model, (*self.model.columns, column), self._roots)
+        return self.booster.refit(self.model, (*self.model.features, column), self._roots)
 
-    def _settle(self) -> None:
+    def _settle(self, strong: Sequence[int]) -> None:
         """Get what there is out of the model's columns, or the next one would be credited with it. Then rescan."""
-        columns = list(self.model.columns)
+        columns = self.model.columns
         if columns:
             self.model = self.booster.converge(self.model, self._roots)
+        for column in strong:
+            self.model = self.booster.try_detail(self.model, column, self._roots)
         self.associations += [measure_associations(self.booster.table, j) for j in columns[len(self.associations) :]]
         gains = self._scanner.measure(self.model)
         # The model's columns always have a little left to give, and a column gives that too as far as it follows one.
@@ -121,7 +127,7 @@ class ForwardSearch:
         if best_gain < self._pair_gain:
             support = Support.LIKELY if self._has_units else Support.CLEAR
             self._waiting = [Entry(column, pair.chi_square, support) for column in new]
-            self._roots += [pair.first] * _PAIR_TREES
+            self._roots += [(pair.first, pair.first_mask)] * _PAIR_TREES
 
 
 def _finalists(gains: np.ndarray, count: int) -> list[int]:

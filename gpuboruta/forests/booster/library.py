@@ -6,10 +6,8 @@ import numpy as np
 
 from gpuboruta.data.table import Table
 from gpuboruta.forests.base import BOOSTER_GAIN, draw_seed
-from gpuboruta.forests.booster.binned import count_binned_bytes
+from gpuboruta.forests.booster.binned import SourcedTable, count_binned_bytes, pack_with_source
 from gpuboruta.forests.fast.library import FastLibrary
-from gpuboruta.forests.fast.packed import PackedTable
-from gpuboruta.forests.fast.packing import pack_table
 from gpuboruta.runtime.device import Device
 from gpuboruta.runtime.pool import Threads
 
@@ -26,6 +24,6 @@ class SubsetLibrary(FastLibrary):
 
     def prepare(
         self, table: Table, device: Device, threads: Threads, rng: np.random.Generator, runs_on: Device
-    ) -> PackedTable:
+    ) -> SourcedTable:
         """Every row takes part, since gradients carry the weights."""
-        return pack_table(table.take(table.design.random_order(rng)), device, threads, draw_seed(rng))
+        return pack_with_source(table.take(table.design.random_order(rng)), device, threads, draw_seed(rng))

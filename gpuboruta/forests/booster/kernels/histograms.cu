@@ -22,8 +22,8 @@ __device__ inline Split best_prefix(const double* excess, const double* hessian,
 
 // A thread per output, column and node.
 extern "C" __global__ void find_splits(const i64* sums, const u8* kinds, const double* rules, const double* chance,
-                                       double* gains, int* masks, int n_outputs, int n_columns, int n_slots,
-                                       int n_nodes) {
+                                       double shape_cost, double* gains, int* masks, int n_outputs, int n_columns,
+                                       int n_slots, int n_nodes) {
     FOR_EACH_ITEM(item, (i64)n_outputs * n_columns * n_nodes) {
         const double* rule = rules + item / n_nodes / n_columns * N_RULES;
         int kind = kinds[item / n_nodes % n_columns], first = 2 * n_slots - n_nodes + item % n_nodes, n_below = 1;
@@ -54,7 +54,13 @@ extern "C" __global__ void find_splits(const i64* sums, const u8* kinds, const d
             order[0] = N_BINS - 1;
             best = best_prefix(excess, hessian, order, n_filled, total, rule[RIDGE], rule[MIN_HESSIAN], best);
         }
-        gains[item] = larger(best.gain / rule[DISPERSION] - chance[kind * (N_BINS + 1) + n_filled], 0.0);
+        double beyond_chance = best.gain / rule[DISPERSION] - chance[kind * (N_BINS + 1) + n_filled];
+        if (shape_cost > 0 && best.mask) {
+            double whole = 0.0;
+            for (int b = 0; b < N_BINS; b++) whole += excess[b] * excess[b] / (hessian[b] + rule[RIDGE] / 4);
+            beyond_chance = larger(beyond_chance, whole / rule[DISPERSION] - shape_cost * (n_filled - 1));
+        }
+        gains[item] = larger(beyond_chance, 0.0);
         masks[item] = best.mask;
     }
 }

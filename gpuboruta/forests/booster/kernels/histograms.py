@@ -55,7 +55,13 @@ def _sort_bins(order: np.ndarray, n_filled: int, keys: np.ndarray) -> None:
 
 @_allocating_kernel
 def find_splits(
-    sums: np.ndarray, kinds: np.ndarray, rules: np.ndarray, chance: np.ndarray, gains: np.ndarray, masks: np.ndarray
+    sums: np.ndarray,
+    kinds: np.ndarray,
+    rules: np.ndarray,
+    chance: np.ndarray,
+    shape_cost: float,
+    gains: np.ndarray,
+    masks: np.ndarray,
 ) -> None:
     n_outputs, n_columns, n_slots = sums.shape[:3]
     first_node = 2 * n_slots - gains.shape[2]
@@ -92,6 +98,11 @@ def find_splits(
                     other, other_mask = _best_prefix(excess, hessian, order, n_filled, float(total), ridge, least)
                     gain, mask = (other, other_mask) if other > gain else (gain, mask)
                 beyond_chance = gain / rules[output, DISPERSION] - chance[kind, n_filled]
+                if shape_cost and mask:
+                    whole = 0.0
+                    for b in range(N_BINS):
+                        whole += excess[b] * excess[b] / (hessian[b] + ridge / 4)
+                    beyond_chance = max(beyond_chance, whole / rules[output, DISPERSION] - shape_cost * (n_filled - 1))
                 gains[output, column, node - first_node] = max(beyond_chance, 0.0)
                 masks[output, column, node - first_node] = mask
 

@@ -13,17 +13,29 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuboruta.forests.booster.binned import BinnedTable
-from gpuboruta.forests.booster.constants import CURVE_SHIFT, GRADIENT_UNIT, N_BINS, N_NODES, PER_WORD, SCORE_UNIT
+from gpuboruta.forests.booster.constants import (
+    CURVE_SHIFT,
+    GRADIENT_UNIT,
+    N_BINS,
+    N_NODES,
+    ORDERED,
+    PER_WORD,
+    SCORE_UNIT,
+)
+from gpuboruta.forests.booster.details import read_detail
 from gpuboruta.forests.booster.kernels import launch
-from gpuboruta.forests.booster.losses import Loss
+from gpuboruta.forests.booster.loss_functions import Loss
 from gpuboruta.runtime.device import Array, to_host
 from gpuboruta.runtime.pool import spans
 
+Split = tuple[int, int]
+"""A column, and the mask of the bins that go to the second child."""
 _NO_SPLIT = (0, 0)
-MOST_REFITS = 6
+MOST_BATCHES = 10
+BATCH_TREES = 4
 LEAST_FALL = 0.002
 LEAST_CHI_SQUARE = 2.0
-"""`converge` goes on while held-out loss falls by this share of its fall so far, and by this chi-square."""
+"""Further trees are progress if held-out loss falls by this share of its fall so far, and by this chi-square."""
 
 
 class BoostParams(NamedTuple):
@@ -41,18 +53,22 @@ class BoostParams(NamedTuple):
     min_rows: float = 10.0
     min_gain: float = 2.0
     """The chi-square that a split needs beyond what chance gives."""
-    max_rows: int = 1 << 18
-    """On a taller table, each tree learns from another stretch of rows."""
+    fewest_rows: int = 4096
+    most_rows: int = 1 << 18
+    """Trees take turns with thirds of the rows, or with stretches within these bounds."""
 
 
 class Model(NamedTuple):
     """The booster's fit to some columns."""
 
-    columns: tuple[int, ...]
+    features: tuple[int, ...]
+    """Column numbers, and `~column` for a column's detail (see `details.py`)."""
     scores: Array
     """int32 (n_outputs, n_rows), without the baselines."""
     trees: list[Array]
-    """The `splits` of the last refit, in which a column is its place in `columns`."""
+    """The `splits` of the last refit, in which a column is its place in `features`."""
+    n_grown: int
+    """The trees that led to these scores."""
     rules: Array
     """For trees that grow from these scores."""
     total_loss: float
@@ -61,6 +77,10 @@ class Model(NamedTuple):
     """The held-out rows' part of it."""
     loss_unit: float
     """The fall in those losses that amounts to a chi-square of one."""
+
+    @property
+    def columns(self) -> list[int]:
+        return [feature for feature in self.features if feature >= 0]
 
 
 def _chance_gains() -> np.ndarray:
@@ -84,42 +104,51 @@ class Booster:
         self._no_leaves = xp.zeros((shape[0], N_NODES), np.int32)
         self._mean_weight = float(loss.weights.mean())
         self._bins = xp.zeros((1, table.n_rows), np.uint64)
-        self._columns_in_bins: tuple[int, ...] = ()
-        self.empty = self._finish((), xp.zeros(shape, np.int32), [])
+        self._gathered: tuple[int, ...] = ()
+        self._details: dict[int, Array] = {}
+        n_rows = min(max(-(-table.n_train // 3), self.params.fewest_rows), self.params.most_rows)
+        self._stretches = spans(table.n_train, n_rows)
+        self.empty = self._finish((), xp.zeros(shape, np.int32), [], 0)
         """The model without columns."""
 
-    def refit(self, model: Model, columns: Sequence[int], roots: Sequence[int] = (), shrink: bool = True) -> Model:
-        """A new model on these columns, which starts from the scores of another.
+    def refit(self, model: Model, features: Sequence[int], roots: Sequence[Split] = ()) -> Model:
+        """A new model on these features, which starts from the shrunken scores of another.
 
-        Each of the columns in `roots` gets a further tree whose root splits it in the middle. No tree would start
-        so by itself with a column that tells nothing alone.
+        Each of the `roots` whose column is among them starts a further tree. No tree would start so by itself with
+        a column that tells nothing alone.
         """
-        table, params, columns = self.table, self.params, tuple(columns)
-        self._gather(columns)
-        kinds = table.device.put(table.kinds[list(columns)])
-        scores = table.device.xp.empty(model.scores.shape, np.int32)
-        launch.add_leaves(model.scores, params.kept if shrink else 256, self.nodes, self._no_leaves, scores)
-        forced = [(columns.index(column), table.middle_mask(column)) for column in roots if column in columns]
-        stretches, trees = spans(table.n_train, params.max_rows), []
-        for i, root in enumerate([*forced, *[_NO_SPLIT] * params.n_trees]):
-            rows = stretches[(len(columns) * params.n_trees + i) % len(stretches)]
-            trees.append(self._add_tree(scores, kinds, model.rules, rows, root))
-        return self._finish(columns, scores, trees)
+        return self._boost(model, tuple(features), roots, self.params.kept, self.params.n_trees)
 
-    def converge(self, model: Model, roots: Sequence[int] = ()) -> Model:
+    def converge(self, model: Model, roots: Sequence[Split] = ()) -> Model:
         """Add trees for as long as they help the held-out rows. The model keeps the `trees` that it had."""
-        for _ in range(MOST_REFITS):
-            further = self.refit(model, model.columns, roots, shrink=False)
-            fall, whole_fall = model.held_loss - further.held_loss, self.empty.held_loss - further.held_loss
-            if fall > 0:
+        for _ in range(MOST_BATCHES):
+            further = self._boost(model, model.features, roots, 256, BATCH_TREES)
+            is_worth_more = self.is_progress(model, further)
+            if further.held_loss < model.held_loss:
                 model = further._replace(trees=model.trees)
-            if fall < max(LEAST_FALL * whole_fall, LEAST_CHI_SQUARE * further.loss_unit):
+            if not is_worth_more:
                 break
         return model
 
+    def try_detail(self, model: Model, column: int, roots: Sequence[Split] = ()) -> Model:
+        """The converged model with this column's detail, if that helps the held-out rows. Else the same model."""
+        detail = read_detail(self.table, column)
+        if detail is None:
+            return model
+        self._details[~column] = self.table.device.put(detail[None, :].astype(np.uint64))
+        finer = self._boost(model, (*model.features, ~column), roots, 256, self.params.n_trees)
+        if self.is_progress(model, finer):
+            return self.converge(finer._replace(trees=model.trees), roots)
+        del self._details[~column]
+        return model
+
+    def is_progress(self, before: Model, after: Model) -> bool:
+        least = max(LEAST_FALL * (self.empty.held_loss - after.held_loss), LEAST_CHI_SQUARE * after.loss_unit)
+        return bool(before.held_loss - after.held_loss > least)
+
     def route(self, model: Model, splits: Array, depth: int) -> None:
         """Set `nodes` for the training rows, from the top of one of the model's trees."""
-        self._gather(model.columns)
+        self._gather(model.features)
         launch.find_nodes(self._bins, splits, 0, depth, slice(0, self.table.n_train), self.nodes)
 
     def predict(self, model: Model, rows: slice) -> np.ndarray:
@@ -127,17 +156,31 @@ class Booster:
         scores = np.stack([to_host(model.scores[output, rows]) for output in range(len(model.scores))])
         return scores / SCORE_UNIT + np.broadcast_to(self.loss.baselines, model.scores.shape)[:, rows]
 
-    def _gather(self, columns: tuple[int, ...]) -> None:
-        """Put these columns side by side, so that a pass over the rows reads few words."""
-        if len(columns) > PER_WORD * len(self._bins):
-            self._bins = self.table.device.xp.zeros((len(columns) // PER_WORD + 2, self.table.n_rows), np.uint64)
-            self._columns_in_bins = ()
-        for place, column in enumerate(columns):
-            if self._columns_in_bins[place : place + 1] != (column,):
-                launch.copy_column(self.table.bins, column, self._bins, place)
-        self._columns_in_bins = columns
+    def _boost(self, model: Model, features: tuple[int, ...], roots: Sequence[Split], kept: int, n_trees: int) -> Model:
+        table = self.table
+        self._gather(features)
+        kinds = table.device.put(np.array([ORDERED if j < 0 else table.kinds[j] for j in features], np.uint8))
+        scores = table.device.xp.empty(model.scores.shape, np.int32)
+        launch.add_leaves(model.scores, kept, self.nodes, self._no_leaves, scores)
+        forced = [(features.index(column), mask) for column, mask in roots if column in features]
+        trees = []
+        for number, root in enumerate([*forced, *[_NO_SPLIT] * n_trees], start=model.n_grown):
+            rows = self._stretches[number % len(self._stretches)]
+            trees.append(self._add_tree(scores, kinds, model.rules, rows, root))
+        return self._finish(features, scores, trees[len(forced) :], model.n_grown + len(trees))
 
-    def _add_tree(self, scores: Array, kinds: Array, rules: Array, rows: slice, root: tuple[int, int]) -> Array:
+    def _gather(self, features: tuple[int, ...]) -> None:
+        """Put these features side by side, so that a pass over the rows reads few words."""
+        if len(features) > PER_WORD * len(self._bins):
+            self._bins = self.table.device.xp.zeros((len(features) // PER_WORD + 2, self.table.n_rows), np.uint64)
+            self._gathered = ()
+        for place, feature in enumerate(features):
+            if self._gathered[place : place + 1] != (feature,):
+                source, column = (self._details[feature], 0) if feature < 0 else (self.table.bins, feature)
+                launch.copy_column(source, column, self._bins, place)
+        self._gathered = features
+
+    def _add_tree(self, scores: Array, kinds: Array, rules: Array, rows: slice, root: Split) -> Array:
         """Grow a tree for each output, a level at a time, add it to the scores and return its splits."""
         xp, depth = self.table.device.xp, self.params.depth
         splits, leaves = xp.empty((len(scores), N_NODES, 2), np.int32), xp.empty((len(scores), N_NODES), np.int32)
@@ -154,7 +197,7 @@ class Booster:
         launch.add_leaves(scores, 256, self.nodes, leaves, scores)
         return splits
 
-    def _finish(self, columns: tuple[int, ...], scores: Array, trees: list[Array]) -> Model:
+    def _finish(self, features: tuple[int, ...], scores: Array, trees: list[Array], n_grown: int) -> Model:
         totals = to_host(launch.sum_losses(scores, self.tables, self.table.n_train))
         losses, held_losses, squares, hessians = totals.T.astype(np.float64)
         params, hessians = self.params, np.maximum(hessians, 1)
@@ -169,4 +212,4 @@ class Booster:
         )
         unit = dispersions.mean() * SCORE_UNIT / 2**CURVE_SHIFT / 2
         on_device = self.table.device.put(np.column_stack(rules))
-        return Model(columns, scores, trees, on_device, losses.sum(), held_losses.sum(), unit)
+        return Model(features, scores, trees, n_grown, on_device, losses.sum(), held_losses.sum(), unit)
