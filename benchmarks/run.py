@@ -10,8 +10,8 @@ import error_rates
 import internals
 import own_forest
 import problems
-import targets
 import subsets
+import targets
 import wide_csv
 
 SECTIONS = {

@@ -83,6 +83,10 @@ class SurvivalTarget(Target):
         """Breslow's estimate for rows whose hazards are in proportion to `risks`."""
         return risks * np.cumsum(self._hazards(risks, weights)).take(self._times)
 
+    def risk_set_sums(self, values: np.ndarray) -> np.ndarray:
+        """For each row, the sum over the rows that were followed at least as long."""
+        return self._sum_at_risk(values).take(self._times)
+
     @cached_property
     def _times(self) -> np.ndarray:
         return self.values >> 1

@@ -9,10 +9,10 @@ import numpy as np
 
 from gpuboruta.errors import InputError
 from gpuboruta.forests.base import BOOSTER_GAIN
-from gpuboruta.forests.booster.binned import SourcedTable, bin_table
+from gpuboruta.forests.booster.binned import bin_table
 from gpuboruta.forests.booster.forward import Entry, ForwardSearch
 from gpuboruta.forests.booster.gradient_boosting import Booster
-from gpuboruta.forests.booster.library import SubsetLibrary
+from gpuboruta.forests.booster.library import SourcedTable, SubsetLibrary
 from gpuboruta.forests.booster.loss_functions import choose_loss
 from gpuboruta.forests.interface import Workspace
 from gpuboruta.methods.base import Findings, Method, decisions_from
@@ -21,11 +21,11 @@ from gpuboruta.methods.options import Options
 from gpuboruta.result import LossCurve
 from gpuboruta.runtime.pool import LocalPool, Threads
 from gpuboruta.runtime.progress import Show
-from gpuboruta.stats.held_out import LossPath, Support
+from gpuboruta.stats.held_out import LossPath
 
 HOLD_ONE_IN = 5
 MOST_HELD_OUT = 100_000
-PATIENCE = 5
+PATIENCE = 8
 """Columns tried in vain before the search ends."""
 
 
@@ -67,8 +67,8 @@ class MinimalMethod(MinimalOptions, Method):
         held_out = slice(booster.table.n_train, booster.table.n_rows)
         while True:
             path.append(booster.loss.per_row(booster.predict(search.model, held_out), held_out))
-            support = min((entry.support for entry in entries[size:]), default=Support.NONE)
-            if entries and (self.n_features or path.improves_on(size, support)):
+            supports = [entry.support for entry in entries[size:]]
+            if entries and (self.n_features or path.improves_on(size, supports)):
                 size = len(entries)
             last = min(self.n_features or size + PATIENCE, n_free)
             show(len(entries), last, f"held-out loss {path.losses[-1]:.4g}")
@@ -116,4 +116,4 @@ def _prepare_search(
     target = packed.target.take(table.rows)
     loss, units = choose_loss(target, table.n_train, rng), target.design.units
     path = LossPath(loss.weights[table.n_train :], None if units is None else units[table.n_train :])
-    return ForwardSearch(Booster(table, loss), n_given, units, rng), path
+    return ForwardSearch(Booster(table, loss), packed.source, n_given, units, rng), path

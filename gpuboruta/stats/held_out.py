@@ -7,7 +7,7 @@ from enum import IntEnum
 import numpy as np
 
 _MOST_BATCHES = 512
-LEAST_SHARE = 0.001
+LEAST_SHARE = 0.0005
 """What a column must bring, as a share of the fall so far. On a very tall table noise alone would allow anything."""
 
 
@@ -16,13 +16,13 @@ class Support(IntEnum):
 
     NONE = 0
     LIKELY = 1
-    """Its gain would be beyond chance if rows were independent and alike."""
+    """It relates to the target: at some step, its gain was beyond what independent, like rows give by chance."""
     CLEAR = 2
     """Its gain is beyond chance as measured on these rows."""
 
 
 FIRST_Z = 2.7
-LATER_Z = {Support.NONE: 1.5, Support.LIKELY: 0.0, Support.CLEAR: -1.0}
+LATER_Z = {Support.NONE: 2.0, Support.LIKELY: 0.0, Support.CLEAR: -1.0}
 """The standard errors by which held-out loss must fall: for the first columns, unless they are clear, and later."""
 
 
@@ -53,9 +53,11 @@ class LossPath:
         deviations = differences - self._shares * differences.sum()
         return float(np.hypot.reduce(deviations) * np.sqrt(n_batches / (n_batches - 1)))
 
-    def improves_on(self, size: int, support: Support) -> bool:
-        """Whether the latest model is worth its columns beyond the first `size`, the weakest of which has `support`."""
+    def improves_on(self, size: int, supports: list[Support]) -> bool:
+        """Whether the latest model is worth its columns beyond the first `size`, which have these `supports`."""
         latest = len(self.losses) - 1
         least = LEAST_SHARE * (latest - size) * (self.losses[0] - self.losses[size])
-        z = LATER_Z[support] if size or support is Support.CLEAR else FIRST_Z
+        z = float(np.mean([LATER_Z[support] for support in supports]))
+        if size == 0 and min(supports) is not Support.CLEAR:
+            z = FIRST_Z
         return self.losses[size] - self.losses[latest] - least > z * self.standard_error(size, latest)

@@ -9,13 +9,14 @@ from scipy.stats import chi2_contingency
 from sklearn.metrics import log_loss
 
 from gpuboruta.data.table import read_table
-from gpuboruta.forests.booster.binned import bin_table, pack_with_source
+from gpuboruta.forests.booster.binned import bin_table
 from gpuboruta.forests.booster.candidates import SHAPE_COST, GainScanner, measure_associations
 from gpuboruta.forests.booster.constants import GRADIENT_UNIT, MAX_RATE, ORDERED, STRETCH, UNORDERED, WITH_MISSING
 from gpuboruta.forests.booster.details import read_detail
 from gpuboruta.forests.booster.gradient_boosting import Booster, BoostParams
 from gpuboruta.forests.booster.kernels import launch
 from gpuboruta.forests.booster.loss_functions import choose_loss
+from gpuboruta.forests.fast.packing import pack_table
 from gpuboruta.runtime.device import CPU
 from gpuboruta.runtime.pool import Threads
 
@@ -29,7 +30,7 @@ def make_booster(task, seed=0, n_rows=1500, weighted=False, **params):
     X[1], X[2], X[3] = X[1].mask(gaps), pd.Categorical(levels), X[3] > 0
     y = {"number": signal, "two": signal > 1, "three": np.digitize(signal, [0, 2])}[task]
     table = read_table(X, y, sample_weight=rng.uniform(0.1, 3, n_rows) if weighted else None)
-    binned = bin_table(pack_with_source(table, CPU, Threads(1), 0), rng.random(n_rows) < 0.2, Threads(2))
+    binned = bin_table(pack_table(table, CPU, Threads(1), 0), rng.random(n_rows) < 0.2, Threads(2))
     loss = choose_loss(table.target.take(binned.rows), binned.n_train, rng)
     return X.iloc[binned.rows], Booster(binned, loss, BoostParams(**params))
 
@@ -165,6 +166,15 @@ def test_log_loss_of_several_classes_is_scikit_learns():
     assert booster.loss.per_row(scores, slice(None)).mean() == pytest.approx(expected)
 
 
+def test_cox_loss_is_the_partial_likelihood():
+    rng = np.random.default_rng(0)
+    times, events, scores = rng.integers(1, 30, 200), rng.random(200) < 0.6, rng.normal(size=200)
+    target = read_table(np.zeros((200, 1)), np.rec.fromarrays([events, times], names="event,time")).target
+    loss, held = choose_loss(target, 120, rng), np.arange(120, 200)
+    terms = [np.log(np.exp(scores[held][times[held] >= times[i]]).sum()) - scores[i] for i in held if events[i]]
+    assert loss.per_row((scores + loss.baselines)[:, 120:], slice(120, None)).sum() == pytest.approx(sum(terms))
+
+
 def test_stretches_of_a_tall_table_teach_as_much_as_the_whole():
     def held_out_loss(n_rows):
         _, booster = make_booster("number", n_rows=20_000, fewest_rows=n_rows, most_rows=n_rows)
@@ -186,10 +196,10 @@ def test_associations_are_pearsons_chi_square():
 
 def test_a_detail_orders_values_within_their_bins():
     X, booster = make_booster("number", n_rows=6000)
-    bins = bins_of(booster.table)
+    bins, source = bins_of(booster.table), read_table(X.sort_index(), np.arange(6000))
     for column in (1, 17):
-        fine, values = 16 * bins[column] + read_detail(booster.table, column), X[column].to_numpy()
+        fine, values = 16 * bins[column] + read_detail(booster.table, source, column), X[column].to_numpy()
         assert (np.diff(fine[np.argsort(values)]) >= 0).all()
         assert np.bincount(fine[~np.isnan(values)]).max() < 6000 / 70
-    assert read_detail(booster.table, 2) is None
-    assert read_detail(booster.table, 3) is None
+    assert read_detail(booster.table, source, 2) is None
+    assert read_detail(booster.table, source, 3) is None

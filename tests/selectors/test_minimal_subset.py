@@ -96,6 +96,35 @@ def test_near_copies_are_not_admitted_to_refine_a_strong_column():
     assert chosen(MinimalSubset(random_state=0).fit(X, y)) == ["x0", "x1"]
 
 
+def test_survival_ignores_what_only_drives_censoring():
+    rng, X = normal_table(7, 3000)
+    death, leaving = rng.exponential(np.exp(-1.5 * X.x0 - 0.4 * X.x1)), rng.exponential(np.exp(1.5 * X.x2))
+    y = np.rec.fromarrays([death <= leaving, np.minimum(death, leaving)], names="event,time")
+    assert chosen(MinimalSubset(random_state=0).fit(X, y)) == ["x0", "x1"]
+
+
+def test_several_targets_of_any_scale_each_get_their_column():
+    rng, X = normal_table(8)
+    noisy = X.iloc[:, :3].to_numpy() + rng.normal(size=(len(X), 3))
+    y = pd.DataFrame({"price": 1e6 * noisy[:, 0], "flag": noisy[:, 1] > 0, "kind": pd.qcut(noisy[:, 2], 3).astype(str)})
+    selector = MinimalSubset(random_state=0).fit(X, y)
+    assert set(chosen(selector)) == {"x0", "x1", "x2"}
+    assert selector.result_.loss_curve.losses[0] == pytest.approx(1, abs=0.1)
+    assert (selector.report_["reason"].iloc[3:] == "irrelevant").all()
+
+
+def test_very_many_targets_are_learnt_as_mixtures():
+    rng, X = normal_table(9, 600, 8)
+    y = X[["x3", "x5"]].to_numpy() @ rng.normal(size=(2, 80)) + rng.normal(size=(600, 80))
+    assert set(chosen(MinimalSubset(random_state=0).fit(X, y))) == {"x3", "x5"}
+
+
+def test_a_score_is_also_read_as_a_number():
+    rng, X = normal_table(10, 2000, 10)
+    y = np.rint(10 + 0.6 * X.x0 + 0.6 * X.x1 + 3 * rng.normal(size=len(X))).clip(4, 16).astype(int) - 4
+    assert set(chosen(MinimalSubset(random_state=0).fit(X, y))) == {"x0", "x1"}
+
+
 def test_categories_gaps_and_times_count():
     rng, X = normal_table(2, 6000, 8)
     few, many, gaps = rng.integers(5, size=len(X)), rng.integers(60, size=len(X)), rng.random(len(X)) < 0.3

@@ -7,15 +7,12 @@ whole gradients, and a processor needs no vector instructions to be quick with t
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from gpuboruta.data.table import Table
 from gpuboruta.forests.booster.constants import ORDERED, PER_WORD, UNORDERED, WITH_MISSING
 from gpuboruta.forests.booster.kernels import launch
 from gpuboruta.forests.fast.packed import PackedTable
-from gpuboruta.forests.fast.packing import pack_table
 from gpuboruta.runtime.device import Array, Device, to_host
 from gpuboruta.runtime.pool import Threads, spans
 
@@ -23,20 +20,9 @@ _JOB_CELLS = 1 << 20
 """Less than this is not worth handing to another thread."""
 
 
-@dataclass(eq=False, kw_only=True)
-class SourcedTable(PackedTable):
-    """A packed table that can go back to the user's values."""
-
-    source: Table
-
-
-def pack_with_source(table: Table, device: Device, threads: Threads, seed: int) -> SourcedTable:
-    return SourcedTable(**vars(pack_table(table, device, threads, seed)), source=table)
-
-
 @dataclass(frozen=True, eq=False)
 class BinnedTable:
-    packed: SourcedTable
+    packed: PackedTable
     bins: Array
     """uint64 (n_groups, n_rows): 16 columns to a word."""
     kinds: np.ndarray
@@ -58,10 +44,9 @@ class BinnedTable:
     def n_columns(self) -> int:
         return len(self.kinds)
 
-    @cached_property
-    def source_rows(self) -> np.ndarray:
-        """The user's row at each place."""
-        return self.packed.source.container_rows()[self.rows]
+    def middle_split(self, column: int) -> tuple[int, int]:
+        """The column, and the mask of the bins above its median or of every other level."""
+        return column, 0xAAAA if self.kinds[column] == UNORDERED else 0xFF00
 
     def column_jobs(self, n_outputs: int = 1) -> list[tuple[slice, slice]]:
         """Spans of columns and their groups: one or more for each thread, with sums that stay in cache."""
@@ -73,7 +58,7 @@ class BinnedTable:
         return [(slice(PER_WORD * span.start, min(PER_WORD * span.stop, self.n_columns)), span) for span in groups]
 
 
-def bin_table(packed: SourcedTable, held_out: np.ndarray, threads: Threads) -> BinnedTable:
+def bin_table(packed: PackedTable, held_out: np.ndarray, threads: Threads) -> BinnedTable:
     """`held_out` is the mask of the rows that trees must not learn from. For a card, `threads` must be one."""
     device, n_rows = packed.device, len(held_out)
     rows = np.concatenate([np.flatnonzero(~held_out), np.flatnonzero(held_out)])

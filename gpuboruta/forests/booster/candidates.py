@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from gpuboruta.forests.booster.binned import BinnedTable
@@ -15,6 +17,8 @@ CONTEXT_DEPTH = 3
 """The first trees of a refit restore what was shrunk, so their top levels hold the model's main structure."""
 SHAPE_COST = 2.0
 """A strong column is judged by its whole shape. At this cost, a weak one is still judged by its best split."""
+OUTPUT_COST = 3.0
+"""Each of k outputs gives up this times log(k), so that chance gains no more from many outputs than from one."""
 ASSOCIATION_ROWS = 4096
 
 
@@ -34,13 +38,13 @@ class GainScanner:
         self._booster = booster
         self._kinds = table.device.put(table.kinds)
         self._no_tree = table.device.xp.zeros((len(booster.nodes), N_NODES, 2), np.int32)
-        weights, self._turned = to_host(booster.tables.weights), []
+        weights, self._turned_weights = to_host(booster.tables.weights), []
         for _ in range(N_CONTEXTS):
             if units is None:
                 signs = rng.integers(2, size=table.n_rows, dtype=np.int8)
             else:
                 signs = rng.permutation(np.arange(units.max() + 1, dtype=np.int8) % 2)[units]
-            self._turned.append(booster.tables._replace(weights=table.device.put(weights * (2 * signs - 1))))
+            self._turned_weights.append(table.device.put(weights * (2 * signs - 1)))
 
     def measure(self, model: Model) -> np.ndarray:
         """Every column's gain."""
@@ -51,7 +55,8 @@ class GainScanner:
         """What a column gains from residuals that were turned round."""
         group = column // PER_WORD
         job = slice(PER_WORD * group, column + 1), slice(group, group + 1)
-        return float(self._scan(model, self._turned, [job])[column])
+        turned = [self._booster.tables._replace(weights=weights) for weights in self._turned_weights]
+        return float(self._scan(model, turned, [job])[column])
 
     def _scan(self, model: Model, losses: list[launch.LossTables], jobs: list[tuple[slice, slice]]) -> np.ndarray:
         """The mean gains over the model's first trees, each with its own version of the loss."""
@@ -65,7 +70,7 @@ class GainScanner:
             sums = launch.sum_bins(table.bins[groups], n_columns, booster.gradients, booster.nodes, n_slots, rows)
             kinds, n_nodes = self._kinds[columns], 2 * n_slots - 1
             gains, _ = launch.find_splits(sums, kinds, model.rules, booster.chance, n_nodes, SHAPE_COST)
-            launch.add_best_prunings(gains, totals[columns])
+            launch.add_best_prunings(gains, OUTPUT_COST * math.log(len(gains)), totals[columns])
 
         for i, loss in enumerate(losses):
             if i == 0 or loss is not losses[i - 1]:

@@ -9,18 +9,19 @@ from __future__ import annotations
 import numpy as np
 
 from gpuboruta.data.edges import SAMPLED_ROWS
+from gpuboruta.data.table import Table
 from gpuboruta.forests.booster.binned import BinnedTable
 from gpuboruta.forests.booster.constants import N_BINS, PER_WORD, UNORDERED
 from gpuboruta.runtime.device import device_of, to_host
 
 
-def read_detail(table: BinnedTable, column: int) -> np.ndarray | None:
-    """The detail of each row, as uint8, or None if the bins already tell all."""
+def read_detail(table: BinnedTable, source: Table, column: int) -> np.ndarray | None:
+    """The detail of each row, as uint8, or None if the bins already tell all. `source` is what was packed."""
     if table.kinds[column] == UNORDERED:
         return None
-    block, _ = table.packed.source.read_block(slice(column, column + 1))
+    block, _ = source.read_block(slice(column, column + 1))
     with device_of(block).active():
-        values = to_host(block[:, 0]).take(table.source_rows)
+        values = to_host(block[:, 0]).take(source.container_rows().take(table.rows))
     byte, nibble = divmod(column % PER_WORD, 2)
     bins = to_host(table.bins[column // PER_WORD]).view(np.uint8)[byte::8] >> 4 * nibble & 15
 

@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpuboruta.data.table import Table
 from gpuboruta.forests.booster.candidates import GainScanner, measure_associations
+from gpuboruta.forests.booster.details import read_detail
 from gpuboruta.forests.booster.gradient_boosting import Booster, Model, Split
 from gpuboruta.forests.booster.residual_pairs import find_best_pair
 from gpuboruta.runtime.device import to_host
@@ -42,17 +44,23 @@ class Entry(NamedTuple):
 class ForwardSearch:
     """A model that grows by a column at each call of `admit`. Of equal columns, the first in the table wins."""
 
-    def __init__(self, booster: Booster, n_given: int, units: np.ndarray | None, rng: np.random.Generator) -> None:
-        """The table's last `n_given` columns are in the model from the start. `units` is as for `GainScanner`."""
+    def __init__(
+        self, booster: Booster, source: Table, n_given: int, units: np.ndarray | None, rng: np.random.Generator
+    ) -> None:
+        """`source` is the table that was packed. Its last `n_given` columns are in the model from the start.
+
+        `units` is as for `GainScanner`.
+        """
         table = booster.table
         self.booster = booster
-        self.bar = _bar(table.n_columns)
+        self.bar = _bar(table.n_columns * len(booster.loss.targets))
         """The gain beyond which a column is clear."""
         self.gains: list[np.ndarray] = []
         """What each column would add, before each admission and after the last. NaN once it is in."""
         self.associations: list[np.ndarray] = []
         """For each column of the model, how closely every column follows it."""
         self._scanner = GainScanner(booster, units, rng)
+        self._source = source
         self._rng = rng
         self._has_units = units is not None
         sizes = to_host(table.packed.sizes)
@@ -88,7 +96,8 @@ class ForwardSearch:
         trials = map(self._refit_with, _finalists(gains, count))
         self.model = min(trials, key=lambda model: model.total_loss)
         column = self.model.columns[-1]
-        gain, support = max(float(gains[column]), 0.0), Support.NONE
+        gain, has_stood_out = max(float(gains[column]), 0.0), any(past[column] > self.bar for past in self.gains)
+        support = Support.LIKELY if has_stood_out else Support.NONE
         if gain > self.bar:
             luck = self._scanner.measure_luck(before, column)
             support = Support.CLEAR if gain > self.bar * luck / USUAL_LUCK else Support.LIKELY
@@ -103,7 +112,8 @@ class ForwardSearch:
         if columns:
             self.model = self.booster.converge(self.model, self._roots)
         for column in strong:
-            self.model = self.booster.try_detail(self.model, column, self._roots)
+            if (detail := read_detail(self.booster.table, self._source, column)) is not None:
+                self.model = self.booster.try_detail(self.model, column, detail, self._roots)
         self.associations += [measure_associations(self.booster.table, j) for j in columns[len(self.associations) :]]
         gains = self._scanner.measure(self.model)
         # The model's columns always have a little left to give, and a column gives that too as far as it follows one.

@@ -22,7 +22,6 @@ from gpuboruta.forests.booster.constants import (
     PER_WORD,
     SCORE_UNIT,
 )
-from gpuboruta.forests.booster.details import read_detail
 from gpuboruta.forests.booster.kernels import launch
 from gpuboruta.forests.booster.loss_functions import Loss
 from gpuboruta.runtime.device import Array, to_host
@@ -122,27 +121,33 @@ class Booster:
     def converge(self, model: Model, roots: Sequence[Split] = ()) -> Model:
         """Add trees for as long as they help the held-out rows. The model keeps the `trees` that it had."""
         for _ in range(MOST_BATCHES):
+            model = self._rebase(model)
             further = self._boost(model, model.features, roots, 256, BATCH_TREES)
-            is_worth_more = self.is_progress(model, further)
+            is_worth_more = self._is_progress(model, further)
             if further.held_loss < model.held_loss:
                 model = further._replace(trees=model.trees)
             if not is_worth_more:
                 break
         return model
 
-    def try_detail(self, model: Model, column: int, roots: Sequence[Split] = ()) -> Model:
+    def try_detail(self, model: Model, column: int, detail: np.ndarray, roots: Sequence[Split] = ()) -> Model:
         """The converged model with this column's detail, if that helps the held-out rows. Else the same model."""
-        detail = read_detail(self.table, column)
-        if detail is None:
-            return model
         self._details[~column] = self.table.device.put(detail[None, :].astype(np.uint64))
         finer = self._boost(model, (*model.features, ~column), roots, 256, self.params.n_trees)
-        if self.is_progress(model, finer):
+        if self._is_progress(model, finer):
             return self.converge(finer._replace(trees=model.trees), roots)
         del self._details[~column]
         return model
 
-    def is_progress(self, before: Model, after: Model) -> bool:
+    def _rebase(self, model: Model) -> Model:
+        """Let a loss whose baselines depend on the fit, as Cox's do, follow this one. Older models are then void."""
+        if not self.loss.follows_fit:
+            return model
+        self.loss.follow(self.predict(model, slice(None)) - self.loss.baselines)
+        self.tables = self.loss.tabulate(self.table.device)
+        return self._finish(model.features, model.scores, model.trees, model.n_grown)
+
+    def _is_progress(self, before: Model, after: Model) -> bool:
         least = max(LEAST_FALL * (self.empty.held_loss - after.held_loss), LEAST_CHI_SQUARE * after.loss_unit)
         return bool(before.held_loss - after.held_loss > least)
 

@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from gpuboruta.data.table import Table
 from gpuboruta.forests.base import BOOSTER_GAIN, draw_seed
-from gpuboruta.forests.booster.binned import SourcedTable, count_binned_bytes, pack_with_source
+from gpuboruta.forests.booster.binned import count_binned_bytes
 from gpuboruta.forests.fast.library import FastLibrary
+from gpuboruta.forests.fast.packed import PackedTable
+from gpuboruta.forests.fast.packing import pack_table
 from gpuboruta.runtime.device import Device
 from gpuboruta.runtime.pool import Threads
+
+
+@dataclass(eq=False, kw_only=True)
+class SourcedTable(PackedTable):
+    source: Table
+    """The user's values, in the same order of rows."""
 
 
 class SubsetLibrary(FastLibrary):
@@ -24,6 +34,7 @@ class SubsetLibrary(FastLibrary):
 
     def prepare(
         self, table: Table, device: Device, threads: Threads, rng: np.random.Generator, runs_on: Device
-    ) -> SourcedTable:
+    ) -> PackedTable:
         """Every row takes part, since gradients carry the weights."""
-        return pack_with_source(table.take(table.design.random_order(rng)), device, threads, draw_seed(rng))
+        table = table.take(table.design.random_order(rng))
+        return SourcedTable(**vars(pack_table(table, device, threads, draw_seed(rng))), source=table)

@@ -13,7 +13,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from gpuboruta.data.several import SeveralTarget
+from gpuboruta.data.survival import SurvivalTarget
 from gpuboruta.data.target import ClassTarget, NumberTarget, Target
+from gpuboruta.data.whole_numbers import LIKELY, CodeTarget, OrderedClassTarget
 from gpuboruta.errors import InputError
 from gpuboruta.forests.booster.constants import CURVE_SHIFT, CURVE_STEPS, GRADIENT_UNIT, SCORE_UNIT, WEIGHT_BITS
 from gpuboruta.forests.booster.kernels.launch import LossTables
@@ -21,6 +24,10 @@ from gpuboruta.runtime.device import Device
 
 MAX_OUTPUTS = 16
 """More classes than this are learnt as this many random halves of them."""
+MAX_STACKED = 64
+"""Several targets with more outputs than this are learnt as their sum and their principal components."""
+_FEW_LEVELS = 5
+"""A score with more levels than this is also learnt as a number."""
 _REACH = 7.5
 """The farthest that a number may lie from its mean, in standard deviations."""
 _TAIL = 0.01
@@ -41,6 +48,8 @@ class Loss(ABC):
     """The score of a model without columns: (n_outputs, 1), or (n_outputs, n_rows) for offsets by row."""
     curves: list[Curve]
     """One for each output."""
+    follows_fit = False
+    """Whether the baselines must be estimated again as the model improves."""
 
     def __init__(self, target: Target) -> None:
         self.weights = np.ones(target.n_rows) if target.weights is None else target.weights / target.weights.max()
@@ -48,6 +57,9 @@ class Loss(ABC):
     @abstractmethod
     def per_row(self, scores: np.ndarray, rows: slice) -> np.ndarray:
         """The loss of each of these rows, in the user's terms, from their scores with the baselines added."""
+
+    def follow(self, scores: np.ndarray) -> None:  # noqa: B027
+        """Estimate the baselines again, given all rows' scores without them."""
 
     def tabulate(self, device: Device) -> LossTables:
         baselines = np.broadcast_to(_integers(self.baselines, SCORE_UNIT), self.targets.shape).copy()
@@ -105,8 +117,69 @@ class LogLoss(Loss):
         return np.log(chances.sum(axis=0) / (chances * targets).sum(axis=0))
 
 
+class CoxLoss(Loss):
+    """For survival. Given Breslow's baseline hazard, Cox's model is a Poisson regression of the events."""
+
+    name = "Cox loss"
+    follows_fit = True
+
+    def __init__(self, target: SurvivalTarget) -> None:
+        super().__init__(target)
+        self._target = target
+        self.targets, self.curves = target.events[None, :], [_exponential]
+        self.follow(np.zeros((1, target.n_rows)))
+
+    def follow(self, scores: np.ndarray) -> None:
+        risks = np.exp(scores[0])
+        cumulative_hazards = self._target.expected_events(risks, self.weights) / risks
+        self.baselines = np.log(np.maximum(cumulative_hazards, 1e-30))[None, :]
+
+    def per_row(self, scores: np.ndarray, rows: slice) -> np.ndarray:
+        """These sum to minus the log of the partial likelihood among these rows alone."""
+        target, weights = self._target.take(np.arange(self._target.n_rows)[rows]), self.weights[rows]
+        risks, weights = np.exp(scores[0] - self.baselines[0, rows]), weights / weights.mean()
+        surprise = np.log(target.risk_set_sums(risks * weights) / risks)
+        return target.events * (surprise - 1) + target.expected_events(risks, weights)
+
+
+class StackedLoss(Loss):
+    """The outputs of several losses. A row's loss is the mean of theirs, each as a share of its usual size."""
+
+    name = "relative loss"
+
+    def __init__(self, target: Target, parts: list[Loss]) -> None:
+        super().__init__(target)
+        self.targets = np.vstack([part.targets for part in parts])
+        self.baselines = np.vstack([part.baselines for part in parts])
+        self.curves = [curve for part in parts for curve in part.curves]
+        self._parts, self._ends = parts, np.cumsum([len(part.targets) for part in parts])
+        sample = slice(0, min(target.n_rows, _SPREAD_ROWS))
+        without_columns = self._by_part(self.baselines.repeat(sample.stop, axis=1), sample)
+        self._usual = np.maximum(np.average(without_columns, 1, self.weights[sample], keepdims=True), 1e-300)
+
+    def per_row(self, scores: np.ndarray, rows: slice) -> np.ndarray:
+        return (self._by_part(scores, rows) / self._usual).mean(axis=0)
+
+    def _by_part(self, scores: np.ndarray, rows: slice) -> np.ndarray:
+        pieces = zip(self._parts, np.split(scores, self._ends[:-1]), strict=True)
+        return np.stack([part.per_row(piece, rows) for part, piece in pieces])
+
+
 def choose_loss(target: Target, n_train: int, rng: np.random.Generator) -> Loss:
     """The loss for a target whose first `n_train` rows will be learnt from."""
+    if isinstance(target, SurvivalTarget):
+        return CoxLoss(target)
+    if isinstance(target, SeveralTarget):
+        parts = list(target.parts)
+        if sum(min(part.n_classes, MAX_OUTPUTS) if part.n_classes > 2 else 1 for part in parts) > MAX_STACKED:
+            mixtures = (row.astype(np.float64) for row in target.mixtures if row.min() < row.max())
+            parts = [NumberTarget(row, target.design, target.weights) for row in mixtures]
+        return StackedLoss(target, [choose_loss(part, n_train, rng) for part in parts])
+    if isinstance(target, CodeTarget):
+        return StackedLoss(target, [SquaredError(target, n_train), LogLoss(target.as_classes(), n_train, rng)])
+    if isinstance(target, OrderedClassTarget) and target.amount_share == LIKELY and target.n_classes > _FEW_LEVELS:
+        as_number = NumberTarget(target.values.astype(np.float64), target.design, target.weights)
+        return StackedLoss(target, [SquaredError(as_number, n_train), LogLoss(target, n_train, rng)])
     if isinstance(target, ClassTarget):
         return LogLoss(target, n_train, rng)
     if isinstance(target, NumberTarget):
@@ -121,6 +194,11 @@ def _identity(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _logistic(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     chances = 1 / (1 + np.exp(-scores))
     return chances, chances * (1 - chances)
+
+
+def _exponential(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    rates = np.minimum(np.exp(scores), _REACH)
+    return rates, rates
 
 
 def _integers(values: np.ndarray, unit: int) -> np.ndarray:

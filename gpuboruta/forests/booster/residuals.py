@@ -18,16 +18,16 @@ from gpuboruta.data.several import SeveralTarget
 from gpuboruta.data.target import ClassTarget, NumberTarget, Target
 from gpuboruta.data.whole_numbers import OrderedClassTarget
 from gpuboruta.forests.booster.binned import bin_table
-from gpuboruta.forests.booster.boosting import Booster, BoostParams, Model
+from gpuboruta.forests.booster.gradient_boosting import Booster, BoostParams, Model, Split
 from gpuboruta.forests.booster.kernels import launch
-from gpuboruta.forests.booster.losses import choose_loss
+from gpuboruta.forests.booster.loss_functions import choose_loss
 from gpuboruta.forests.fast.packed import PackedTable
 from gpuboruta.forests.interface import Workspace
 from gpuboruta.runtime.device import CPU, Array, to_host
 from gpuboruta.runtime.pool import Job, Pool, Threads
 
 T = TypeVar("T")
-_PARAMS = BoostParams(max_rows=1 << 15)
+_PARAMS = BoostParams(fewest_rows=1 << 15, most_rows=1 << 15)
 _TRIAL_ROWS = 4096
 _HELD_OUT_ONE_IN = 8
 _MOST_TARGETS = 16
@@ -130,7 +130,7 @@ def _fit_all_rows(packed: PackedTable, part: Part) -> np.ndarray:
     """Shape (2, n_outputs, n_rows): the residuals before the fit and after it, in the packed table's order."""
     few = _copy_columns(packed, part.columns, packed.n_rows)
     booster, model = _start_boosting(few, _list_targets(few)[part.target])
-    model = booster.converge(model, model.columns[:_ROOTED])
+    model = booster.converge(model, _roots(booster))
     residuals = np.empty((2, *model.scores.shape), np.int32)
     residuals[..., booster.table.rows] = _residuals(booster, booster.empty), _residuals(booster, model)
     return residuals
@@ -159,8 +159,12 @@ def _start_boosting(few: PackedTable, target: Target) -> tuple[Booster, Model]:
     """A first fit to all of these few columns."""
     table = bin_table(few, few.target.design.folds(_HELD_OUT_ONE_IN) == 0, Threads(1))
     loss = choose_loss(_as_fitted(target.take(table.rows)), table.n_train, np.random.default_rng(few.seed))
-    booster, places = Booster(table, loss, _PARAMS), range(table.n_columns)
-    return booster, booster.refit(booster.empty, places, places[:_ROOTED])
+    booster = Booster(table, loss, _PARAMS)
+    return booster, booster.refit(booster.empty, range(table.n_columns), _roots(booster))
+
+
+def _roots(booster: Booster) -> list[Split]:
+    return [booster.table.middle_split(place) for place in range(min(booster.table.n_columns, _ROOTED))]
 
 
 def _as_fitted(target: Target) -> Target:

@@ -98,14 +98,14 @@ extern "C" __global__ void choose_splits(const i64* sums, const double* gains, c
 }
 
 // A thread per column.
-extern "C" __global__ void add_best_prunings(double* gains, double* totals, int n_outputs,
+extern "C" __global__ void add_best_prunings(double* gains, double cost, double* totals, int n_outputs,
                                              int n_columns, int n_nodes) {
     FOR_EACH_ITEM(column, n_columns) {
         for (i64 output = 0; output < n_outputs; output++) {
             double* best = gains + (output * n_columns + column) * n_nodes;
             for (int parent = n_nodes / 2 - 1; parent >= 0; parent--)
                 best[parent] = larger(best[parent], best[2 * parent + 1] + best[2 * parent + 2]);
-            totals[column] += best[0];
+            totals[column] += larger(best[0] - cost, 0.0);
         }
     }
 }

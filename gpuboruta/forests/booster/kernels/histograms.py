@@ -146,14 +146,14 @@ def choose_splits(
 
 
 @kernel
-def add_best_prunings(gains: np.ndarray, totals: np.ndarray) -> None:
+def add_best_prunings(gains: np.ndarray, cost: float, totals: np.ndarray) -> None:
     n_outputs, n_columns, n_nodes = gains.shape
     for column in range(n_columns):
         for output in range(n_outputs):
             best = gains[output, column]
             for parent in range(n_nodes // 2 - 1, -1, -1):
                 best[parent] = max(best[parent], best[2 * parent + 1] + best[2 * parent + 2])
-            totals[column] += best[0]
+            totals[column] += max(best[0] - cost, 0.0)
 
 
 @_allocating_kernel

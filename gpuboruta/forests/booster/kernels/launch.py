@@ -131,12 +131,12 @@ def choose_splits(
     _run("choose_splits", (sums, gains, masks, rules, *forced, splits, leaves), n_threads, *gains.shape)
 
 
-def add_best_prunings(gains: Array, totals: Array) -> None:
+def add_best_prunings(gains: Array, cost: float, totals: Array) -> None:
     """Add to each column's total the most it gains from nodes of which none lies below another.
 
-    `gains` covers a whole tree, and is overwritten.
+    Each output adds only what it gains beyond `cost`. `gains` covers a whole tree, and is overwritten.
     """
-    _run("add_best_prunings", (gains, totals), len(totals), *gains.shape)
+    _run("add_best_prunings", (gains, cost, totals), len(totals), *gains.shape)
 
 
 def bins_as_nodes(bins: Array, column: int, nodes: Array) -> None:
