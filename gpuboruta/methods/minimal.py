@@ -21,12 +21,13 @@ from gpuboruta.methods.options import Options
 from gpuboruta.result import LossCurve
 from gpuboruta.runtime.pool import LocalPool, Threads
 from gpuboruta.runtime.progress import Show
-from gpuboruta.stats.held_out import LossPath
+from gpuboruta.stats.held_out import LossPath, Support
 
 HOLD_ONE_IN = 5
 MOST_HELD_OUT = 100_000
 PATIENCE = 8
-"""Columns tried in vain before the search ends."""
+MOST_UNSUPPORTED = 4
+"""The search ends when so many columns have been tried in vain, or so many that the training rows do not support."""
 
 
 @dataclass(eq=False, repr=False)
@@ -76,8 +77,8 @@ class MinimalMethod(MinimalOptions, Method):
                 return entries, size, "n_features was reached"
             if len(entries) == n_free:
                 return entries, size, "every column was tried"
-            if len(entries) == last:
-                return entries, size, f"{PATIENCE} more columns did not lower the held-out loss beyond noise"
+            if len(entries) == last or (size < len(entries) and supports.count(Support.NONE) == MOST_UNSUPPORTED):
+                return entries, size, f"{len(entries) - size} more columns did not lower the held-out loss beyond noise"
             entries.append(search.admit())
 
     def _findings(

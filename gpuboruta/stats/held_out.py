@@ -7,7 +7,7 @@ from enum import IntEnum
 import numpy as np
 
 _MOST_BATCHES = 512
-LEAST_SHARE = 0.0005
+LEAST_SHARE = 0.0003
 """What a column must bring, as a share of the fall so far. On a very tall table noise alone would allow anything."""
 
 
@@ -16,13 +16,13 @@ class Support(IntEnum):
 
     NONE = 0
     LIKELY = 1
-    """It relates to the target: at some step, its gain was beyond what independent, like rows give by chance."""
+    """Its gain is more than useless columns usually reach, or it clearly relates to the target."""
     CLEAR = 2
     """Its gain is beyond chance as measured on these rows."""
 
 
 FIRST_Z = 2.7
-LATER_Z = {Support.NONE: 2.0, Support.LIKELY: 0.0, Support.CLEAR: -1.0}
+LATER_Z = {Support.NONE: 2.0, Support.LIKELY: -0.3, Support.CLEAR: -1.0}
 """The standard errors by which held-out loss must fall: for the first columns, unless they are clear, and later."""
 
 
@@ -56,8 +56,13 @@ class LossPath:
     def improves_on(self, size: int, supports: list[Support]) -> bool:
         """Whether the latest model is worth its columns beyond the first `size`, which have these `supports`."""
         latest = len(self.losses) - 1
-        least = LEAST_SHARE * (latest - size) * (self.losses[0] - self.losses[size])
-        z = float(np.mean([LATER_Z[support] for support in supports]))
+        # The model also drifts as it is refitted. A column without support must bring a fall of its own.
+        if supports[-1] is Support.NONE and not self._falls(latest - 1, latest, LATER_Z[Support.NONE]):
+            return False
         if size == 0 and min(supports) is not Support.CLEAR:
-            z = FIRST_Z
-        return self.losses[size] - self.losses[latest] - least > z * self.standard_error(size, latest)
+            return self._falls(size, latest, FIRST_Z)
+        return self._falls(size, latest, sum(LATER_Z[support] for support in supports) / len(supports))
+
+    def _falls(self, fewer: int, more: int, z: float) -> bool:
+        least = LEAST_SHARE * (more - fewer) * (self.losses[0] - self.losses[fewer])
+        return self.losses[fewer] - self.losses[more] - least > z * self.standard_error(fewer, more)

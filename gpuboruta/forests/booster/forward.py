@@ -18,6 +18,8 @@ from gpuboruta.stats.held_out import Support
 
 ALPHA = 0.02
 """About the chance that, at one step, a useless column or pair passes for clear."""
+LIKELY_SHARE = 0.65
+"""The share of the bar that the best useless column seldom reaches."""
 N_FINALISTS = 4
 FINALS_UNTIL = 8
 CLOSE = 0.4
@@ -96,12 +98,18 @@ class ForwardSearch:
         trials = map(self._refit_with, _finalists(gains, count))
         self.model = min(trials, key=lambda model: model.total_loss)
         column = self.model.columns[-1]
-        gain, has_stood_out = max(float(gains[column]), 0.0), any(past[column] > self.bar for past in self.gains)
-        support = Support.LIKELY if has_stood_out else Support.NONE
-        if gain > self.bar:
-            luck = self._scanner.measure_luck(before, column)
-            support = Support.CLEAR if gain > self.bar * luck / USUAL_LUCK else Support.LIKELY
-        return Entry(column, gain, support)
+        gain = max(float(gains[column]), 0.0)
+        return Entry(column, gain, self._find_support(before, column, gain))
+
+    def _find_support(self, before: Model, column: int, gain: float) -> Support:
+        likely_bar, inflation = LIKELY_SHARE * self.bar, 1.0
+        if gain > likely_bar:
+            inflation = max(self._scanner.measure_luck(before, column) / USUAL_LUCK, 1.0)
+        if gain > self.bar * inflation:
+            return Support.CLEAR
+        # With few units, part of a real effect passes for luck. So there it does not rule a column out.
+        is_likely = self.gains[0][column] > self.bar or gain > likely_bar * (1.0 if self._has_units else inflation)
+        return Support.LIKELY if is_likely else Support.NONE
 
     def _refit_with(self, column: int) -> Model:
         return self.booster.refit(self.model, (*self.model.features, column), self._roots)
