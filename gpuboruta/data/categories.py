@@ -13,6 +13,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -32,13 +33,34 @@ def encode_by_target(codes: np.ndarray, target: Target, stride: int = 1) -> tupl
     Otherwise it is the contrast, such as a class, that the level favours most, or NaN: again a category, whose
     number of levels is returned too.
     """
+    return _encode(target, lambda values: _sum_later(codes, values, stride))
+
+
+def encode_by_later_folds(codes: np.ndarray, target: Target, folds: np.ndarray) -> tuple[np.ndarray, int]:
+    """Like `encode_by_target`, but a row's later rows are those of higher folds. Fold 0 informs no row."""
+    slots = as_slots(codes)
+    by_fold = np.split(np.argsort(folds.astype(np.uint8), kind="stable"), np.cumsum(np.bincount(folds))[:-1])
+
+    def sum_later(values: np.ndarray) -> np.ndarray:
+        later, (sums, counts) = np.empty((2, len(slots))), np.zeros((2, slots.max() + 1))
+        for rows in reversed(by_fold):
+            levels = slots[rows]
+            later[:, rows] = sums[levels] - counts[levels] * (sums.sum() / max(counts.sum(), 1)), counts[levels]
+            sums += np.bincount(levels, values[rows], len(sums))
+            counts += np.bincount(levels, minlength=len(sums))
+        return later
+
+    return _encode(target, sum_later)
+
+
+def _encode(target: Target, sum_later: Callable[[np.ndarray], np.ndarray]) -> tuple[np.ndarray, int]:
     contrasts = list(itertools.islice(target.contrasts(), _MOST_CONTRASTS))
     if len(contrasts) == 1:
-        return later_means(codes, contrasts[0].values, stride), 0
+        return _shrunken_means(sum_later(contrasts[0].values)), 0
     n_levels = min(len(contrasts), MAX_PLAIN_LEVELS)
-    result, best = np.full(len(codes), np.nan, np.float32), np.zeros(len(codes))
+    result, best = np.full(target.n_rows, np.nan, np.float32), np.zeros(target.n_rows)
     for rank, contrast in enumerate(contrasts):
-        lead = _sum_later(codes, contrast.values, stride)[0] / contrast.spread
+        lead = sum_later(contrast.values)[0] / contrast.spread
         result[lead > best] = rank % n_levels
         np.maximum(lead, best, out=best)
     return result, n_levels
@@ -46,7 +68,11 @@ def encode_by_target(codes: np.ndarray, target: Target, stride: int = 1) -> tupl
 
 def later_means(codes: np.ndarray, values: np.ndarray, stride: int = 1) -> np.ndarray:
     """For each row, the shrunken mean of the values of its level's later rows, less that of all later rows."""
-    excess, n_later = _sum_later(codes, values, stride)
+    return _shrunken_means(_sum_later(codes, values, stride))
+
+
+def _shrunken_means(later: np.ndarray) -> np.ndarray:
+    excess, n_later = later
     return (excess / (n_later + _PRIOR_ROWS)).astype(np.float32)
 
 

@@ -98,10 +98,13 @@ class Table:
         for j in np.flatnonzero(n_levels > max_levels).tolist():
             with home.active():
                 column, rows = to_host(block[:, j]), self.container_rows()
-                stride = stride_for(range(self.n_columns)[columns][j], self.n_rows)
-                column[rows], n_levels[j] = encode_by_target(column[rows], self.target, stride)
+                column[rows], n_levels[j] = self.encode_levels(column[rows], range(self.n_columns)[columns][j])
                 block[:, j] = home.put(column)
         return block, n_levels
+
+    def encode_levels(self, codes: np.ndarray, column: int) -> tuple[np.ndarray, int]:
+        """A category of many levels as `encode_by_target` gives it. `codes` are in this view's order."""
+        return encode_by_target(codes, self.target, stride_for(column, self.n_rows))
 
     def read(self, columns: slice, device: Device, max_levels: int = MAX_ROWS) -> tuple[Array, np.ndarray]:
         """Like `read_block`, but a new array of shape (k, n_rows) on the device, in this view's order."""

@@ -7,7 +7,6 @@ from typing import ClassVar
 
 import numpy as np
 
-from gpuboruta.errors import InputError
 from gpuboruta.forests.base import BOOSTER_GAIN
 from gpuboruta.forests.booster.binned import bin_table
 from gpuboruta.forests.booster.forward import Entry, ForwardSearch
@@ -23,11 +22,9 @@ from gpuboruta.runtime.pool import LocalPool, Threads
 from gpuboruta.runtime.progress import Show
 from gpuboruta.stats.held_out import LossPath, Support
 
-HOLD_ONE_IN = 5
-MOST_HELD_OUT = 100_000
 PATIENCE = 8
 MOST_UNSUPPORTED = 4
-"""The search ends when so many columns have been tried in vain, or so many that the training rows do not support."""
+"""The search ends when so many columns have been tried in vain, or so many that the training rows hardly support."""
 
 
 @dataclass(eq=False, repr=False)
@@ -71,13 +68,14 @@ class MinimalMethod(MinimalOptions, Method):
             supports = [entry.support for entry in entries[size:]]
             if entries and (self.n_features or path.improves_on(size, supports)):
                 size = len(entries)
+            n_unsupported = sum(support < Support.LIKELY for support in supports)
             last = min(self.n_features or size + PATIENCE, n_free)
             show(len(entries), last, f"held-out loss {path.losses[-1]:.4g}")
             if size == self.n_features:
                 return entries, size, "n_features was reached"
             if len(entries) == n_free:
                 return entries, size, "every column was tried"
-            if len(entries) == last or (size < len(entries) and supports.count(Support.NONE) == MOST_UNSUPPORTED):
+            if len(entries) == last or (size < len(entries) and n_unsupported == MOST_UNSUPPORTED):
                 return entries, size, f"{len(entries) - size} more columns did not lower the held-out loss beyond noise"
             entries.append(search.admit())
 
@@ -110,10 +108,7 @@ class MinimalMethod(MinimalOptions, Method):
 def _prepare_search(
     packed: SourcedTable, n_given: int, threads: Threads, rng: np.random.Generator
 ) -> tuple[ForwardSearch, LossPath]:
-    held_out = packed.target.design.hold_out(rng, max(HOLD_ONE_IN, packed.n_rows // MOST_HELD_OUT))
-    if held_out.all() or not held_out.any():
-        raise InputError("MinimalSubset needs rows to learn from and independent rows to hold out. There are too few.")
-    table = bin_table(packed, held_out, threads)
+    table = bin_table(packed, packed.source.held_out, threads)
     target = packed.target.take(table.rows)
     loss, units = choose_loss(target, table.n_train, rng), target.design.units
     path = LossPath(loss.weights[table.n_train :], None if units is None else units[table.n_train :])

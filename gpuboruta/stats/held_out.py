@@ -7,7 +7,7 @@ from enum import IntEnum
 import numpy as np
 
 _MOST_BATCHES = 512
-LEAST_SHARE = 0.0003
+LEAST_SHARE = 0.0005
 """What a column must bring, as a share of the fall so far. On a very tall table noise alone would allow anything."""
 
 
@@ -15,14 +15,16 @@ class Support(IntEnum):
     """What the training rows say for a column. They are more than the held-out rows, so they tell more."""
 
     NONE = 0
-    LIKELY = 1
-    """Its gain is more than useless columns usually reach, or it clearly relates to the target."""
-    CLEAR = 2
+    FAINT = 1
+    """Its gain is above that of the average useless column."""
+    LIKELY = 2
+    """Its gain is more than useless columns usually reach, or it relates to the target and repeats no chosen column."""
+    CLEAR = 3
     """Its gain is beyond chance as measured on these rows."""
 
 
 FIRST_Z = 2.7
-LATER_Z = {Support.NONE: 2.0, Support.LIKELY: -0.3, Support.CLEAR: -1.0}
+LATER_Z = {Support.NONE: 2.0, Support.FAINT: 2.0, Support.LIKELY: 0.0, Support.CLEAR: -1.0}
 """The standard errors by which held-out loss must fall: for the first columns, unless they are clear, and later."""
 
 
@@ -56,8 +58,10 @@ class LossPath:
     def improves_on(self, size: int, supports: list[Support]) -> bool:
         """Whether the latest model is worth its columns beyond the first `size`, which have these `supports`."""
         latest = len(self.losses) - 1
-        # The model also drifts as it is refitted. A column without support must bring a fall of its own.
-        if supports[-1] is Support.NONE and not self._falls(latest - 1, latest, LATER_Z[Support.NONE]):
+        # The model also drifts as it is refitted. That must not be credited to a column without support.
+        if supports[-1] is Support.NONE:
+            return False
+        if supports[-1] is Support.FAINT and not self._falls(latest - 1, latest, LATER_Z[Support.FAINT]):
             return False
         if size == 0 and min(supports) is not Support.CLEAR:
             return self._falls(size, latest, FIRST_Z)

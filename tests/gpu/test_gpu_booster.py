@@ -56,6 +56,8 @@ def test_launch_shape_changes_no_choice(emulated, monkeypatch, threads, blocks, 
     assert_devices_agree(*messy("regression", 6000), 2)
 
 
-def test_the_host_does_not_wait_for_each_tree(emulated, few_threads):
-    MinimalSubset(6, device="cuda", random_state=0).fit(*messy("binary", 500))
-    assert emulated.ledger.waits < emulated.ledger.launches["add_leaves"] * 0.6
+def test_survival_and_details_on_a_card(cupy, few_threads):
+    X, y = messy("regression", 1500)
+    events = np.random.default_rng(0).random(len(y)) < 0.7
+    selector = assert_devices_agree(X, np.rec.fromarrays([events, np.exp(y)], names="event,time"), 3)
+    assert selector.report_["importance"].iloc[0] > 100

@@ -131,7 +131,9 @@ def test_categories_gaps_and_times_count():
     y = few % 2 + many % 2 + gaps + (X.x1 > 0) + rng.normal(size=len(X)) / 2
     X = X.assign(few=pd.Categorical(few), many=[f"shop {k}" for k in many], x0=X.x0.mask(gaps))
     X = X.assign(x1=pd.Timestamp("2020") + pd.to_timedelta(X.x1, "D"), key=[f"id {i}" for i in range(len(X))])
-    assert set(chosen(MinimalSubset(random_state=0).fit(X, y))) == {"few", "many", "x0", "x1"}
+    selector = MinimalSubset(random_state=0).fit(X.assign(again=X.many), y)
+    assert set(chosen(selector)) == {"few", "many", "x0", "x1"}
+    assert selector.report_.loc["again", "covered_by"] == "many"
 
 
 @pytest.mark.parametrize("heavy", [0, 1])

@@ -31,7 +31,7 @@ USUAL_LUCK = 4.0
 STRONG = 5
 """A column whose gain is this many times the bar may need its detail."""
 _PAIR_TREES = 3
-_COPY = 0.99
+_COPY, _NEAR_COPY = 0.99, 0.4
 
 
 class Entry(NamedTuple):
@@ -67,6 +67,7 @@ class ForwardSearch:
         self._has_units = units is not None
         sizes = to_host(table.packed.sizes)
         self._is_useless = ((sizes == 0) | (sizes == table.n_rows)).all(axis=0)
+        self._is_near_copy = np.zeros(table.n_columns, bool)
         self._roots: list[Split] = []
         self._waiting: list[Entry] = []
         self._pair_gain = math.inf if table.n_columns > 1 else -math.inf
@@ -108,8 +109,11 @@ class ForwardSearch:
         if gain > self.bar * inflation:
             return Support.CLEAR
         # With few units, part of a real effect passes for luck. So there it does not rule a column out.
-        is_likely = self.gains[0][column] > self.bar or gain > likely_bar * (1.0 if self._has_units else inflation)
-        return Support.LIKELY if is_likely else Support.NONE
+        stands_out = gain > likely_bar * (1.0 if self._has_units else inflation)
+        relates = self.gains[0][column] > self.bar and not self._is_near_copy[column]
+        if stands_out or relates:
+            return Support.LIKELY
+        return Support.FAINT if gain > USUAL_LUCK else Support.NONE
 
     def _refit_with(self, column: int) -> Model:
         return self.booster.refit(self.model, (*self.model.features, column), self._roots)
@@ -129,6 +133,7 @@ class ForwardSearch:
         for column, association in zip(columns, self.associations, strict=True):
             likeness = np.clip(association / max(association[column], 1e-9), 0, 1)
             self._is_useless |= likeness > _COPY
+            self._is_near_copy |= likeness > _NEAR_COPY
             likeness[gains == gains[column]] = 1
             shared = np.maximum(shared, likeness * gains[column])
         gains[columns] = np.nan

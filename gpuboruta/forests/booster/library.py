@@ -1,4 +1,4 @@
-"""The booster as a `ForestLibrary`, so that a run places and packs its table as it does the fast forest's."""
+"""Prepares a table for the minimal subset. It is a `ForestLibrary`, so a run places it as it does any forest's."""
 
 from __future__ import annotations
 
@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gpuboruta.data.categories import encode_by_later_folds
 from gpuboruta.data.table import Table
+from gpuboruta.errors import InputError
 from gpuboruta.forests.base import BOOSTER_GAIN, draw_seed
 from gpuboruta.forests.booster.binned import count_binned_bytes
 from gpuboruta.forests.fast.library import FastLibrary
@@ -15,10 +17,27 @@ from gpuboruta.forests.fast.packing import pack_table
 from gpuboruta.runtime.device import Device
 from gpuboruta.runtime.pool import Threads
 
+HOLD_ONE_IN = 5
+MOST_HELD_OUT = 100_000
+_ENCODING_FOLDS = 32
+_FEWEST_CARD_CELLS = 2_000_000
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class HoldOutTable(Table):
+    """A table in random order, some of whose rows are held out, even from the encoding of its categories."""
+
+    held_out: np.ndarray
+
+    def encode_levels(self, codes: np.ndarray, column: int) -> tuple[np.ndarray, int]:
+        """No row learns from its own group or block of time. Copies of a column stay copies."""
+        folds = np.where(self.held_out, 0, 1 + self.design.folds(_ENCODING_FOLDS))
+        return encode_by_later_folds(codes, self.target, folds)
+
 
 @dataclass(eq=False, kw_only=True)
 class SourcedTable(PackedTable):
-    source: Table
+    source: HoldOutTable
     """The user's values, in the same order of rows."""
 
 
@@ -30,11 +49,17 @@ class SubsetLibrary(FastLibrary):
 
     def prefers_gpu(self, n_rows: int, n_columns: int, on_card: bool) -> bool:
         """A step is hundreds of launches, however small the table is."""
-        return on_card or (super().prefers_gpu(n_rows, n_columns, on_card) and n_rows * n_columns >= 2_000_000)
+        return on_card or (n_rows * n_columns >= _FEWEST_CARD_CELLS and super().prefers_gpu(n_rows, n_columns, False))
 
     def prepare(
         self, table: Table, device: Device, threads: Threads, rng: np.random.Generator, runs_on: Device
     ) -> PackedTable:
         """Every row takes part, since gradients carry the weights."""
         table = table.take(table.design.random_order(rng))
-        return SourcedTable(**vars(pack_table(table, device, threads, draw_seed(rng))), source=table)
+        held_out = table.design.hold_out(rng, max(HOLD_ONE_IN, table.n_rows // MOST_HELD_OUT))
+        if held_out.all() or not held_out.any():
+            raise InputError(
+                "MinimalSubset needs rows to learn from and independent rows to hold out. There are too few."
+            )
+        source = HoldOutTable(**vars(table), held_out=held_out)
+        return SourcedTable(**vars(pack_table(source, device, threads, draw_seed(rng))), source=source)

@@ -16,7 +16,7 @@ import numpy as np
 from gpuboruta.data.several import SeveralTarget
 from gpuboruta.data.survival import SurvivalTarget
 from gpuboruta.data.target import ClassTarget, NumberTarget, Target
-from gpuboruta.data.whole_numbers import LIKELY, CodeTarget, OrderedClassTarget
+from gpuboruta.data.whole_numbers import CodeTarget, OrderedClassTarget
 from gpuboruta.errors import InputError
 from gpuboruta.forests.booster.constants import CURVE_SHIFT, CURVE_STEPS, GRADIENT_UNIT, SCORE_UNIT, WEIGHT_BITS
 from gpuboruta.forests.booster.kernels.launch import LossTables
@@ -27,7 +27,7 @@ MAX_OUTPUTS = 16
 MAX_STACKED = 64
 """Several targets with more outputs than this are learnt as their sum and their principal components."""
 _FEW_LEVELS = 5
-"""A score with more levels than this is also learnt as a number."""
+"""More classes than this, if they may have an order, are also learnt as a number."""
 _REACH = 7.5
 """The farthest that a number may lie from its mean, in standard deviations."""
 _TAIL = 0.01
@@ -177,7 +177,7 @@ def choose_loss(target: Target, n_train: int, rng: np.random.Generator) -> Loss:
         return StackedLoss(target, [choose_loss(part, n_train, rng) for part in parts])
     if isinstance(target, CodeTarget):
         return StackedLoss(target, [SquaredError(target, n_train), LogLoss(target.as_classes(), n_train, rng)])
-    if isinstance(target, OrderedClassTarget) and target.amount_share == LIKELY and target.n_classes > _FEW_LEVELS:
+    if isinstance(target, OrderedClassTarget) and target.n_classes > _FEW_LEVELS:
         as_number = NumberTarget(target.values.astype(np.float64), target.design, target.weights)
         return StackedLoss(target, [SquaredError(as_number, n_train), LogLoss(target, n_train, rng)])
     if isinstance(target, ClassTarget):
