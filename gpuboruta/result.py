@@ -67,6 +67,8 @@ class Profile(NamedTuple):
     errors: np.ndarray
     """The means and their standard errors have an axis for each feature, and NaN for a group without rows."""
     overall: float
+    bounds: tuple[float, float]
+    """The lowest and the highest value of any row."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,7 +34,7 @@ assert auc_selected > auc_all
 
 @pytest.mark.parametrize(
     ("name", "claims", "n_pictures"),
-    [("kaggle_quickstart", QUICKSTART_CLAIMS, 2), ("methods_tour", TOUR_CLAIMS, 3)],
+    [("kaggle_quickstart", QUICKSTART_CLAIMS, 2), ("methods_tour", TOUR_CLAIMS, 4)],
     ids=["quickstart", "tour"],
 )
 def test_notebook_runs_and_its_claims_hold(tmp_path, name, claims, n_pictures):

@@ -33,6 +33,8 @@ _FIRST_CELLS, _SECOND_CELLS = 1 << 18, 1 << 22
 _FEWEST_ROWS, _MOST_FIRST_ROWS = 1 << 12, 1 << 14
 _FAINT = 3.0
 """Evidence below which a confirmed column must owe its place to other columns."""
+_NOTHING = 1.5
+"""Evidence below which a tentative column gets no words at all."""
 _MOST_LEAKS = 32
 
 
@@ -134,11 +136,13 @@ class _Notebook:
     def _record(self, batch: Batch, members: np.ndarray, places: np.ndarray) -> None:
         """`members` are the batch's columns, and `places` those among them that it was made for."""
         effects, own, columns = batch.effects, members[places], self.columns
-        needs_others = (effects.evidence[places] < _FAINT) & (own < self._n_confirmed)
+        needs_others = (effects.evidence[places] < _FAINT) & (own < self._n_confirmed) | (effects.partner[places] >= 0)
         self.evidence[own] = effects.evidence[places]
         columns["found_by"][own] = np.array(FOUND_BY, object)[np.where(needs_others, INTERACTION, effects.kind[places])]
         columns["direction"][own] = np.where(needs_others, 0, effects.direction[places]).astype(int)
         columns["effect"][own] = np.sqrt(np.minimum(effects.share[places], 1)).round(3)
+        shows_nothing = own[(effects.evidence[places] < _NOTHING) & ~needs_others]
+        columns["found_by"][shows_nothing], columns["direction"][shows_nothing] = np.nan, 0
         for column, partner, response in zip(own, effects.partner[places], effects.response[places], strict=True):
             columns["partner"][column] = np.nan if partner < 0 else self.names[members[partner]]
             columns["marks"][column] = batch.responses[response].label

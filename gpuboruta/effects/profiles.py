@@ -60,7 +60,9 @@ class Profiler:
             # A group of one row, or of rows that all agree, is given some of the others' variance.
             errors = np.sqrt(squares + squares.sum() / len(weights)) / sizes
             scales, overall = tuple(each.scale for each in grouped), float(sums.sum() / sizes.sum())
-        return Profile(tuple(names), response.measure, scales, means.reshape(shape), errors.reshape(shape), overall)
+        means, errors = means.reshape(shape), errors.reshape(shape)
+        bounds = float(response.values.min()), float(response.values.max())
+        return Profile(tuple(names), response.measure, scales, means, errors, overall, bounds)
 
     def _group(self, column: int, n_groups: int, most_levels: int) -> _Grouped:
         """The groups of values come first, then any rare levels together, then the missing values."""

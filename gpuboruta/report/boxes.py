@@ -11,6 +11,7 @@ from matplotlib.colors import to_rgba
 from gpuboruta.errors import InputError
 from gpuboruta.report.names import show_rows
 from gpuboruta.report.style import LOOKS, NULL, add_legend, importance_axis, legend_label
+from gpuboruta.report.text import is_blank, show_name
 from gpuboruta.result import Decision, Result
 
 MAX_FEATURES = 40
@@ -48,6 +49,7 @@ def choose_boxes(result: Result, max_features: int = MAX_FEATURES) -> list[Box]:
         others = importances[group[share:]]
         for row in group[:share]:
             column, (label, way) = int(result.positions[row]), texts[row]
+            way += _marked(result, row) if way else ""
             values = result.history.iloc[:, column].dropna().to_numpy(float)
             # A column can be decided without taking part in any round.
             boxes.append(Box(label, decision.label, values if values.size else importances[[row]], column, way))
@@ -59,6 +61,12 @@ def choose_boxes(result: Result, max_features: int = MAX_FEATURES) -> list[Box]:
         if values.size:
             boxes.append(Box(f"{result.null_name}: {statistic}", NULL, values))
     return boxes
+
+
+def _marked(result: Result, row: int) -> str:
+    """With two classes, every column marks the same one."""
+    label = result.report["marks"].iloc[row]
+    return "" if is_blank(label) or result.n_classes == 2 else f" ({show_name(label, NAME_LIMIT // 2)})"
 
 
 def boxes_figsize(boxes: list[Box]) -> tuple[float, float]:

@@ -18,7 +18,7 @@ from gpuboruta.result import Decision, Profile, Result, Scale
 
 PANEL_SIZE = (3.3, 2.6)
 NAME_LIMIT = 36
-_LABEL_LIMIT = 14
+_LABEL_LIMIT = 18
 _MOST_TICKS = 5
 _CELLS_ACROSS = 36
 """Characters of tick labels that fit side by side under a panel."""
@@ -42,7 +42,7 @@ def list_panels(result: Result) -> list[Panel]:
         row = result.report.iloc[result.report.index.get_loc(profile.features[0])]
         decision = str(row["decision"])
         way = show_effect(row["found_by"], row["direction"], "")
-        caption = f"{way}, effect {row['effect']:.2f}" if way else "a near miss"
+        caption = f"{way}, effect {row['effect']:.2f}" if way else "no clear effect"
         caption += "" if decision == Decision.CONFIRMED.label else f" ({decision})"
         caption += f"\n{show_name(profile.measure, NAME_LIMIT + 8)}" if len(profile.features) > 1 else ""
         panels.append(Panel(profile, [next(labels) for _ in profile.features], caption, LOOKS[decision].colour))
@@ -79,12 +79,14 @@ def _with_levels_by_mean(profile: Profile) -> Profile:
 def _draw_curve(ax: Axes, profile: Profile, colour: str) -> None:
     """A line through the groups that have an order, and a point for each of the others."""
     means, margins = profile.means, _Z_95 * profile.errors
+    lows, highs = np.clip([means - margins, means + margins], *profile.bounds)
     places, n_ordered = np.arange(len(means)), profile.scales[0].n_ordered
     line, points = slice(n_ordered), slice(n_ordered, None)
     ax.axhline(profile.overall, color=LOOKS[NULL].colour, linestyle="dashed", linewidth=0.8)
-    ax.fill_between(places[line], (means - margins)[line], (means + margins)[line], color=colour, alpha=0.18, lw=0)
+    ax.fill_between(places[line], lows[line], highs[line], color=colour, alpha=0.18, lw=0)
     ax.plot(places[line], means[line], color=colour, marker="o", markersize=3.5)
-    ax.errorbar(places[points], means[points], margins[points], color=colour, fmt="o", markersize=4.5, elinewidth=1)
+    ax.vlines(places[points], lows[points], highs[points], color=colour, linewidth=1)
+    ax.plot(places[points], means[points], "o", color=colour, markersize=4.5)
     ax.set_xlim(-0.5, len(means) - 0.5)
     ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.7g}"))

@@ -5,15 +5,16 @@ from __future__ import annotations
 import base64
 import io
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from html import escape
 
 from matplotlib import rc_context, rcParams
+from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from gpuboruta.report.boxes import MAX_FEATURES, boxes_figsize, choose_boxes
+from gpuboruta.report.boxes import MAX_FEATURES, Box, boxes_figsize, choose_boxes
 from gpuboruta.report.effect_plots import PANEL_SIZE, Panel, draw_profile, list_panels
 from gpuboruta.report.loss_plot import LOSS_FIGSIZE
 from gpuboruta.report.plots import HISTORY_FIGSIZE, draw_rows, has_flat_history, plot_history, plot_loss
@@ -25,6 +26,7 @@ from gpuboruta.result import Decision, Result
 POINTS_PER_INCH = 72
 LABEL_POINTS = 9
 _REJECTED_SHOWN = 8
+_PHONE_FIGSIZE = (4.6, 3.9)
 
 
 def figure_sections(result: Result) -> list[str]:
@@ -35,32 +37,36 @@ def figure_sections(result: Result) -> list[str]:
 
 
 def _importance_section(result: Result) -> str:
-    boxes = "Boxes hold the middle half of the scores, whiskers all of them, and markers the median."
-    bars = "A bar is a column's score. A thin bar is the range of many scores, and its marker their median."
-    note = (
-        f"{bars if is_steady(result) else boxes} The dashed line is the typical best score of the {result.null_name}."
-    )
-    return _section("Importance", note, _image("Importance by column and decision", _importances_svg(result)))
+    note = "Boxes hold the middle half of the scores, whiskers all of them, and markers the median."
+    if is_steady(result):
+        note = "A bar is a column's score. A thin bar is the range of many scores, and its marker their median."
+    note += f" The dashed line is the typical best score of the {result.null_name}."
+    n_selected = len(result.report) - int(result.has(Decision.REJECTED).sum())
+    boxes = choose_boxes(result, min(n_selected + _REJECTED_SHOWN, MAX_FEATURES))
+    width, height = boxes_figsize(boxes)
+    wide = _importances_svg(result, boxes, width, height)
+    names_only = [box._replace(way="") for box in boxes]
+    phone_width = max(_PHONE_FIGSIZE[0], 3.4 + 0.09 * max(text_width(box.label) for box in boxes))
+    narrow = _importances_svg(result, names_only, phone_width, height + 0.2)
+    return _section("Importance", note, _picture("Importance by column and decision", wide, narrow))
 
 
 def _history_section(result: Result) -> str:
-    figure = Figure(HISTORY_FIGSIZE, layout="constrained")
-    plot_history(result, ax=figure.add_subplot())
+    svgs = _wide_and_narrow(plot_history, result, HISTORY_FIGSIZE)
     if has_flat_history(result):
         note = f"All columns, best first. The band is where the best of the {result.null_name} lie."
-        return _section("Against chance", note, _image("Importance against rank", _svg(figure)))
+        return _section("Against chance", note, _picture("Importance against rank", *svgs))
     note = f"Each line is a column, and ends at its last score. The band is the range of the {result.null_name}."
-    return _section("History", note, _image("Line plot of importance over the run", _svg(figure)))
+    return _section("History", note, _picture("Line plot of importance over the run", *svgs))
 
 
 def _loss_section(result: Result) -> str:
-    figure = Figure(LOSS_FIGSIZE, layout="constrained")
-    plot_loss(result, ax=figure.add_subplot())
+    svgs = _wide_and_narrow(plot_loss, result, LOSS_FIGSIZE)
     note = (
         "Columns enter in the order of the table below. "
         "The band is one standard error of the difference from the loss at the chosen size."
     )
-    return _section("Loss", note, _image("Line plot of held-out loss against the number of columns", _svg(figure)))
+    return _section("Loss", note, _picture("Line plot of held-out loss against the number of columns", *svgs))
 
 
 def _effects_section(result: Result) -> str:
@@ -87,11 +93,15 @@ def _as_they_are(texts: Sequence[str]) -> Lettering:
     return Lettering(list(texts), AS_PLAIN_TEXT)
 
 
-def _importances_svg(result: Result) -> str:
+def _wide_and_narrow(plot: Callable[..., Axes], result: Result, figsize: tuple[float, float]) -> list[str]:
+    figures = [Figure(size, layout="constrained") for size in (figsize, _PHONE_FIGSIZE)]
+    for figure in figures:
+        plot(result, ax=figure.add_subplot())
+    return [_svg(figure) for figure in figures]
+
+
+def _importances_svg(result: Result, boxes: list[Box], width: float, height: float) -> str:
     """With the names on the left, and on the right how each column was found."""
-    n_selected = len(result.report) - int(result.has(Decision.REJECTED).sum())
-    boxes = choose_boxes(result, min(n_selected + _REJECTED_SHOWN, MAX_FEATURES))
-    width, height = boxes_figsize(boxes)
     # A terminal cell is about 0.7 em of a proportional font for a name in capitals, and less for our own words.
     left = 10 + 0.7 * LABEL_POINTS * max(text_width(box.label) for box in boxes)
     right = 0.62 * LABEL_POINTS * max(text_width(box.way) for box in boxes)
@@ -116,12 +126,20 @@ def _importances_svg(result: Result) -> str:
 
 def _section(title: str, note: str, body: str) -> str:
     heading = f'<h2>{title}</h2>\n  <p class="note">{escape(note)}</p>'
-    return f'<section>\n  {heading}\n  <div class="wide">{body}</div>\n</section>'
+    return f"<section>\n  {heading}\n  {body}\n</section>"
+
+
+def _picture(description: str, wide: str, narrow: str) -> str:
+    for_phones = f'<source media="(max-width: 40rem)" srcset="{_data_url(narrow)}">'
+    return f"<picture>{for_phones}{_image(description, wide)}</picture>"
 
 
 def _image(description: str, svg: str) -> str:
-    data = base64.b64encode(svg.encode()).decode()
-    return f'<img alt="{escape(description)}" src="data:image/svg+xml;base64,{data}">'
+    return f'<img alt="{escape(description)}" src="{_data_url(svg)}">'
+
+
+def _data_url(svg: str) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
 
 
 def _svg(figure: Figure) -> str:

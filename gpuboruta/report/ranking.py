@@ -54,7 +54,7 @@ def draw_ranks(ax: Axes, result: Result) -> None:
             ax.scatter(ranks[shown], importances[shown], s=22, marker=marker, color=colour, lw=0, zorder=3, label=label)
     best_by_chance, grey = result.null_history["max"].to_numpy(float), LOOKS[NULL].colour
     ax.axhspan(best_by_chance.min(), best_by_chance.max(), color=grey, alpha=0.15, linewidth=0)
-    label = f"best of the {result.null_name}: median and range"
+    label = f"best of the {result.null_name}"
     ax.axhline(np.median(best_by_chance), color=grey, linestyle="dashed", linewidth=1, label=label)
     ax.set_xscale("log")
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if len(ranks) < 5000 else (1,)))

@@ -40,6 +40,7 @@ LOOKS = {
 LINEAR_UP_TO = 12
 """How many times what chance scores the largest importance may be before the axis turns logarithmic."""
 MOST_DECADES = 7
+_ONE_ROW_INCHES = 6
 
 
 def importance_axis(ax: Axes, which: Literal["x", "y"], result: Result, values: np.ndarray) -> None:
@@ -72,12 +73,12 @@ def legend_label(result: Result, kind: str) -> str:
 
 
 def add_legend(ax: Axes) -> None:
-    """One row under the axis label, where it hides neither data nor a title that the caller adds."""
+    """Under the axis label, where it hides neither data nor a title that the caller adds."""
     ax.legend(
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
         bbox_transform=ax.transAxes + ScaledTranslation(0, -0.5, ax.figure.dpi_scale_trans),
-        ncols=len(LOOKS),
+        ncols=len(LOOKS) if ax.figure.bbox.width > _ONE_ROW_INCHES * ax.figure.dpi else 2,
         frameon=False,
         fontsize="small",
         borderaxespad=0.2,

@@ -41,7 +41,7 @@ def wide_page(tmp_path_factory):
 
 
 def pictures(text):
-    return [ElementTree.fromstring(base64.b64decode(data)) for data in re.findall('base64,([^"]*)', text)]
+    return [ElementTree.fromstring(base64.b64decode(data)) for data in re.findall('src="[^,]*,([^"]*)', text)]
 
 
 def test_is_self_contained_and_names_add_no_markup(wide_page):
