@@ -12,6 +12,7 @@ import math
 
 import numpy as np
 
+from gpuboruta.data.design.neighbours import column_follows_order
 from gpuboruta.data.residual_target import ResidualTarget
 from gpuboruta.forests.base import EVIDENCE, PairEvidence, Settings
 from gpuboruta.forests.booster.residuals import explained_shares, open_part
@@ -39,6 +40,9 @@ _LIKELY = 2.0
 """Log odds."""
 _TRENDING = 2.5
 """A Z-score."""
+_NOTABLE = 0.01
+"""Below this p-value a column is checked for following the order of the rows. Dominant effects can mask that the
+target does too, so the rows were never filtered for it."""
 _NOTE = "The strongest columns explain most of the target, so the others were also tested against what they leave."
 
 
@@ -68,6 +72,8 @@ def look_again(
             may_gain &= ~_drive_censoring(workspace)
         if may_gain.any():
             second = measure_against_shadows(rest.open_forest(settings), rest, n_rounds, all_pairs, rng, _unseen)
+            for column in np.flatnonzero(may_gain & (second.p_values < np.minimum(first.p_values, _NOTABLE))).tolist():
+                may_gain[column] = not column_follows_order(workspace.table, column)
             combined = _take_better(combined, second, may_gain, n_tries=len(parts) / _SHARE)
     # The dominant columns cannot gain. In the ranking they rise by the most that another column did.
     history = combined.history.copy()

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+import scipy.signal
 import scipy.sparse
 from pandas.testing import assert_frame_equal
 
@@ -158,3 +159,21 @@ def test_lopsided_categories_do_not_interact_with_an_informative_one():
             X[j] = pd.Categorical(rng.integers(0, 40, len(X)) * (rng.random(len(X)) < 0.05))
         p_values += fit(X, rng.normal(size=2000)[codes] > 0, seed).report_["p_value"].drop(0).tolist()
     assert min(p_values) > 1e-3
+
+
+def drifting(rng, *shape):
+    return scipy.signal.lfilter([0.3], [1, -0.95], rng.normal(size=shape), axis=0)
+
+
+def test_a_drift_that_dominant_effects_mask_confirms_no_drifting_column():
+    rng, X = noise(5000, 3)
+    y = 20 * X[0] + 9 * X[1] ** 2 + X[2].abs() + drifting(rng, 5000)
+    assert confirmed(np.c_[X, drifting(rng, 5000, 30)], y) == {0, 1, 2}
+
+
+def test_an_hourly_series_matters_by_its_hour_and_not_by_its_sessions():
+    for seed in range(4):
+        rng, X = noise(4000, 4, seed)
+        X[0] = pd.date_range("2020-01-01", periods=len(X), freq="h")
+        X[1], X[2] = np.cumsum(rng.random((2, len(X))) < 0.1, axis=1)
+        assert confirmed(X, drifting(rng, len(X)) + 0.4 * (X[0].dt.hour == 8) > 0) == {0}

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpuboruta.data.categories import later_means
+from gpuboruta.data.categories import MAX_PLAIN_LEVELS, as_slots, later_means
 from gpuboruta.data.containers import Partitioned
 from gpuboruta.data.derived import screening
 from gpuboruta.data.derived.candidates import Candidate, find_candidates
@@ -26,6 +26,7 @@ _ROWS_PER_COLUMN = 10
 _PEEKED_ROWS = 128
 _SCREENED_ROWS, _SCREENED_CELLS = 1 << 17, 1 << 23
 _MOST_DERIVED = 64
+_SPELLS = 0.2
 
 
 def derive_columns(table: Table, rng: np.random.Generator, has_covariates: bool = False) -> Table:
@@ -74,10 +75,20 @@ def _make_columns(table: Table, candidates: list[Candidate], rng: np.random.Gene
         chosen = list(alike)
         levels = regroup_all(table.container, source, [candidate.derivation.grouping for candidate in chosen])
         for candidate, (codes, n_levels) in zip(chosen, levels, strict=True):
-            if candidate.derivation.partner is None:
-                yield DerivedColumn(candidate.derivation, codes.astype(np.float32), n_levels)
-            else:
+            if candidate.derivation.partner is not None:
                 yield from _make_slopes(table, candidate, codes, get_scores()[candidate.score], rng)
+            elif n_levels <= MAX_PLAIN_LEVELS or not _come_in_spells(table, codes):
+                yield DerivedColumn(candidate.derivation, codes.astype(np.float32), n_levels)
+
+
+def _come_in_spells(table: Table, codes: np.ndarray) -> bool:
+    """Whether levels are stretches of a series, as days or sessions are. Their encoding would see its memory."""
+    time, groups = table.design.time, table.design.groups
+    if time is None:
+        return False
+    in_time = as_slots(codes[table.container_rows()[np.lexsort([time] if groups is None else [time, groups])]])
+    by_chance = np.square(np.bincount(in_time) / len(in_time)).sum()
+    return bool(np.mean(in_time[1:] == in_time[:-1]) > by_chance + _SPELLS * (1 - by_chance))
 
 
 def _make_slopes(

@@ -10,6 +10,7 @@ from enum import Enum, auto
 
 import numpy as np
 
+from gpuboruta.data.containers import Partitioned
 from gpuboruta.data.design.filters import subtract_means
 from gpuboruta.data.table import Table
 from gpuboruta.data.taming import tame
@@ -67,6 +68,16 @@ def classify_order(table: Table) -> Order:
     if key is None or _inflates(subtract_means(target, key), subtract_means(columns, key), _INFLATION):
         return Order.SERIES
     return Order.MEANINGLESS
+
+
+def column_follows_order(table: Table, column: int) -> bool:
+    """Whether neighbouring rows are alike in this column. A Dask collection is not checked."""
+    if isinstance(table.container, Partitioned):
+        return False
+    start = max(0, (table.n_rows - _WINDOW) // 2)
+    block, _ = table.peek(np.arange(start, min(table.n_rows, start + _WINDOW)), slice(column, column + 1))
+    values = tame(block)
+    return not values.any() or _follows_order(values)
 
 
 def _count_runs(table: Table, order: np.ndarray | None) -> tuple[int, bool]:
