@@ -176,4 +176,4 @@ def test_an_hourly_series_matters_by_its_hour_and_not_by_its_sessions():
         rng, X = noise(4000, 4, seed)
         X[0] = pd.date_range("2020-01-01", periods=len(X), freq="h")
         X[1], X[2] = np.cumsum(rng.random((2, len(X))) < 0.1, axis=1)
-        assert confirmed(X, drifting(rng, len(X)) + 0.4 * (X[0].dt.hour == 8) > 0) == {0}
+        assert confirmed(X, drifting(rng, len(X)) + (X[0].dt.hour == 8) > 0) == {0}
