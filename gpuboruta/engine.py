@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import time
 from typing import TypeVar
@@ -11,12 +12,14 @@ import pandas as pd
 
 from gpuboruta import __version__
 from gpuboruta.data.derived.choosing import derive_columns
+from gpuboruta.data.design.filtered import FilteredColumns
 from gpuboruta.data.design.hints import suspect_dependence
 from gpuboruta.data.design.stated import StatedDesign
 from gpuboruta.data.design.study import Study, read_study
 from gpuboruta.data.given import find_kept, with_given_last
 from gpuboruta.data.table import Table, read_table
-from gpuboruta.effects.describe import Selection, describe
+from gpuboruta.effects.describe import describe
+from gpuboruta.effects.describer import Selection
 from gpuboruta.errors import InputError
 from gpuboruta.forests.base import IMPORTANCE_NAMES, Settings
 from gpuboruta.forests.catalogue import find_library
@@ -25,7 +28,7 @@ from gpuboruta.methods.base import Findings, Method
 from gpuboruta.methods.options import RandomState
 from gpuboruta.placement import Site, give_up_card
 from gpuboruta.report.text import METHOD_TITLES
-from gpuboruta.result import NAME_COLUMNS, Decision, Result
+from gpuboruta.result import NAME_COLUMNS, Decision, DesignFacts, Result
 from gpuboruta.runtime.device import Device
 from gpuboruta.runtime.pool import count_threads
 from gpuboruta.runtime.progress import progress_bar
@@ -54,11 +57,15 @@ def run(
     if method.needs_independent_rows:
         notes = notes + suspect_dependence(study.table, findings.decisions == Decision.CONFIRMED)
 
-    judged = study.table if method.needs_independent_rows else site.table
-    all_names = judged.names.rename("feature")
+    own_names = table.names.rename("feature")
+    all_names = site.table.names.rename("feature") if site.table.n_given else own_names
     names = all_names[: len(findings.decisions)]
     positions, curve = _best_first(findings), findings.loss_curve
-    described = describe(judged, names, _selection(findings, positions), _name_of(y), seed)
+    # A method that starts from the kept columns has numbered the others without them.
+    numbers = np.delete(np.arange(table.n_columns), kept) if site.table.n_given else None
+    selection = _selection(findings, positions, numbers)
+    tested = site.table if method.needs_independent_rows else _without_covariates(study, sampling)
+    described = describe(study.table, tested, own_names, selection, _name_of(y), seed)
     result = Result(
         method=method.name,
         report=_report(findings, all_names, positions, described.columns),
@@ -86,9 +93,10 @@ def run(
         leaks=described.leaks,
         identifiers=described.identifiers,
         groupings=described.groupings,
+        design=_design_facts(table, study, site.table),
         settled=tuple(names.take(positions[findings.settled[positions]])) if findings.settled is not None else (),
     )
-    return result.with_kept(table.names.rename("feature"), kept) if len(kept) else result
+    return result.with_kept(own_names, kept) if len(kept) else result
 
 
 def _table_for(
@@ -183,10 +191,31 @@ def _best_first(findings: Findings) -> np.ndarray:
     return np.sort(keys) % n_columns
 
 
-def _selection(findings: Findings, positions: np.ndarray) -> Selection:
-    n_confirmed = np.count_nonzero(findings.decisions == Decision.CONFIRMED)
-    n_selected = np.count_nonzero(findings.decisions != Decision.REJECTED)
-    return Selection(positions, int(n_confirmed), int(n_selected), findings.partners, findings.found_through)
+def _selection(findings: Findings, positions: np.ndarray, numbers: np.ndarray | None) -> Selection:
+    """`numbers` are the places in the user's table of the method's columns, if those differ."""
+    n_confirmed = int(np.count_nonzero(findings.decisions == Decision.CONFIRMED))
+    n_selected = int(np.count_nonzero(findings.decisions != Decision.REJECTED))
+    if numbers is not None:
+        return Selection(numbers[positions], n_confirmed, n_selected, None, {})
+    return Selection(positions, n_confirmed, n_selected, findings.partners, findings.found_through)
+
+
+def _without_covariates(study: Study, rng: np.random.Generator) -> Table:
+    """For describing the columns of a method that puts the covariates in its model. They may leave nothing."""
+    with contextlib.suppress(InputError):
+        return study.independent(rng).table if study.covariates else study.table
+    return study.table
+
+
+def _design_facts(table: Table, study: Study, tested: Table) -> DesignFacts:
+    groups, time = study.table.design.groups, study.table.design.time
+    return DesignFacts(
+        n_copies=table.n_rows - study.table.n_rows,
+        n_groups=0 if groups is None else int(groups.max()) + 1,
+        n_times=0 if time is None else int(time.max()) + 1,
+        n_covariates=len(study.covariates),
+        n_filtered_rows=tested.n_rows if isinstance(tested.container, FilteredColumns) else 0,
+    )
 
 
 def _name_of(y: object) -> str:

@@ -69,6 +69,19 @@ class Profile(NamedTuple):
     overall: float
     bounds: tuple[float, float]
     """The lowest and the highest value of any row."""
+    is_adjusted: bool = False
+    """Whether the target, and a column of numbers, are what groups, time or covariates leave of them."""
+
+
+class DesignFacts(NamedTuple):
+    """What a run allowed for. Zero where there was nothing of the kind."""
+
+    n_copies: int = 0
+    n_groups: int = 0
+    n_times: int = 0
+    n_covariates: int = 0
+    n_filtered_rows: int = 0
+    """The independent rows that were tested in place of the user's own."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +137,7 @@ class Result:
     """Confirmed columns that look like row numbers or identifiers."""
     groupings: tuple[tuple[Hashable, str], ...] = ()
     """Selected columns that were found by reading them another way, and how: `"weekday"`, or `"value"` for labels."""
+    design: DesignFacts = DesignFacts()  # noqa: RUF009
     settled: tuple[Hashable, ...] = ()
     """Columns that were tentative until `rough_fix` decided them."""
 

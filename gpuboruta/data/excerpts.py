@@ -11,7 +11,7 @@ from gpuboruta.runtime.device import is_on_gpu, to_host
 
 
 def excerpt(container: Container, rows: np.ndarray | None, positions: np.ndarray) -> Container:
-    """These columns in these ascending rows, or in all for None, as an array or a pandas or narwhals frame."""
+    """These columns in these rows, or in all for None. Those of a Dask collection must ascend."""
     part = wrap(_copy(container, rows, positions))
     part.reuse_decoded(container, rows, positions)
     return part

@@ -34,9 +34,9 @@ class Batch:
         self.sample, self.groupings, self._needs_reason = sample, groupings, needs_reason
         self.excerpt, values, n_levels = sample.read(positions, groupings)
         self.bins = Bins(values, n_levels)
-        self.responses = main_responses(sample.target, sample.target_name)
+        self.responses = main_responses(sample.target, sample.subject)
         self.main_scores = [response.scores for response in self.responses]
-        self._reserves = reserve_responses(sample.target, sample.target_name)
+        self._reserves = reserve_responses(sample.target, sample.subject.name)
         scores = [sample.standardise(each) for each in self.main_scores]
         self.alone = self.effects = find_strongest(self.bins, scores, sample.weights)
         self.needs_third = np.zeros(len(positions), bool)

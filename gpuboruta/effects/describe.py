@@ -6,49 +6,18 @@ its cost follows the selection and not the table.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from gpuboruta.data.derived.extended import Derivation
 from gpuboruta.data.derived.groupings import LEVEL
+from gpuboruta.data.design.filtered import FilteredColumns
 from gpuboruta.data.table import Table
-from gpuboruta.effects.alone import CLEAR, FOUND_BY, INTERACTION
-from gpuboruta.effects.batch import Batch
-from gpuboruta.effects.oddities import WORTH_A_LOOK, find_identifiers, find_leaks
-from gpuboruta.effects.profiles import Profiler
-from gpuboruta.effects.responses import are_classes
-from gpuboruta.effects.sample import draw_sample
-from gpuboruta.result import DESCRIBING_COLUMNS, LABEL_COLUMNS, Profile
-
-MOST_PROFILES = 12
-_NEAR_MISSES = 3
-"""If nothing is selected, so many columns still get a profile."""
-_BATCH_COLUMNS = 512
-_CONTEXT = 4
-"""So many of the best columns join every batch, since they are the likeliest partners and the loudest noise."""
-_FIRST_CELLS, _SECOND_CELLS = 1 << 18, 1 << 22
-_FEWEST_ROWS, _MOST_FIRST_ROWS = 1 << 12, 1 << 14
-_FAINT = 3.0
-"""Evidence below which a confirmed column must owe its place to other columns."""
-_NOTHING = 1.5
-"""Evidence below which a tentative column gets no words at all."""
-_MOST_LEAKS = 32
-
-
-class Selection(NamedTuple):
-    """What a method made of a table's columns."""
-
-    positions: np.ndarray
-    """All of them, best first."""
-    n_confirmed: int
-    n_selected: int
-    """The confirmed and the tentative."""
-    partners: np.ndarray | None
-    """For each column in the order of the input, one that it is known to interact with, or -1."""
-    found_through: Mapping[int, Derivation]
+from gpuboruta.effects.describer import MOST_PROFILES, Describer, Selection
+from gpuboruta.effects.responses import Subject
+from gpuboruta.result import Profile
 
 
 class Description(NamedTuple):
@@ -60,109 +29,38 @@ class Description(NamedTuple):
     groupings: tuple[tuple[Hashable, str], ...]
 
 
-def describe(table: Table, names: pd.Index, selection: Selection, target_name: str, seed: int) -> Description:
-    notebook = _Notebook(table, names, selection, target_name, np.random.default_rng([seed, 2]))
-    n_described = len(notebook.names)
-    n_rows = int(np.clip(_FIRST_CELLS // n_described, _FEWEST_ROWS, _MOST_FIRST_ROWS))
-    n_sampled = notebook.fill(np.arange(n_described), n_rows)
+def describe(
+    table: Table, tested: Table, names: pd.Index, selection: Selection, target_name: str, seed: int
+) -> Description:
+    """`table` has the user's values, and `tested` is the same or what its groups, time and covariates leave of it.
 
-    # On a large table, an effect can be real and yet too faint for a sample to show.
-    unclear = np.flatnonzero(notebook.evidence[: selection.n_selected] < CLEAR)
-    n_rows = _SECOND_CELLS // max(len(unclear) + _CONTEXT, table.target.n_classes)
-    if len(unclear) and min(n_rows, table.n_rows) > 2 * n_sampled:
-        notebook.fill(unclear, n_rows)
+    A column can rise with the target overall and fall with it at equal age, so the words come from `tested`.
+    """
+    subject, rng = Subject(target_name, table.target), np.random.default_rng([seed, 2])
+    plain = adjusted = Describer(table, names, selection, subject, rng).run()
+    if isinstance(tested.container, FilteredColumns):
+        adjusted = Describer(tested, names, selection, subject, rng).run()
 
     columns = {}
-    for title, known in notebook.columns.items():
+    for title, known in adjusted.columns.items():
         cells = np.full(len(selection.positions), np.nan, known.dtype)
         cells[: selection.n_selected] = known[: selection.n_selected]
         columns[title] = pd.Series(cells, dtype=known.dtype, copy=False)
-    profiles = tuple(notebook.profiles[key] for key in sorted(notebook.profiles, key=min))
-    leaks, identifiers = (tuple(notebook.names[each] for each in sorted(found)) for found in notebook.oddities)
-    selected = zip(selection.positions[: selection.n_selected].tolist(), notebook.names, strict=False)
-    groupings = [(name, notebook.groupings.get(position, LEVEL)) for position, name in selected]
+    leaks, identifiers = (tuple(plain.names[each] for each in sorted(found)) for found in plain.oddities)
+    selected = zip(selection.positions[: selection.n_selected].tolist(), plain.names, strict=False)
+    groupings = [(name, plain.groupings.get(position, LEVEL)) for position, name in selected]
     groupings = [(name, grouping) for name, grouping in groupings if grouping != LEVEL]
-    return Description(columns, profiles[:MOST_PROFILES], leaks, identifiers, tuple(groupings))
+    return Description(columns, tuple(_choose_profiles(plain, adjusted)), leaks, identifiers, tuple(groupings))
 
 
-def _number_partners(selection: Selection, positions: np.ndarray) -> np.ndarray:
-    """For each of these columns, the place among them of the partner that the method found, or -1."""
-    places = {position: place for place, position in enumerate(positions.tolist())}
-    known = {} if selection.partners is None else dict(zip(places, selection.partners[positions].tolist(), strict=True))
-    for column, derived in selection.found_through.items():
-        if derived.partner is not None:
-            known[column], known[derived.partner] = derived.partner, column
-    return np.array([places.get(known.get(position, -1), -1) for position in places])
+def _choose_profiles(plain: Describer, adjusted: Describer) -> Iterator[Profile]:
+    """Best first. The user's own units are easier to read, so they serve wherever they tell the same story."""
 
+    def story(describer: Describer, column: int) -> list[str]:
+        return [str(describer.columns[title][column]) for title in ("found_by", "direction", "marks")]
 
-class _Notebook:
-    """What is known so far of the columns to describe, which are numbered from 0, best first."""
-
-    def __init__(
-        self, table: Table, names: pd.Index, selection: Selection, target_name: str, rng: np.random.Generator
-    ) -> None:
-        self._table, self._n_confirmed, self._target_name, self._rng = table, selection.n_confirmed, target_name, rng
-        self._positions = positions = selection.positions[: selection.n_selected or _NEAR_MISSES]
-        self.names: list[Hashable] = names.take(positions).tolist()
-        self._known_partners = _number_partners(selection, positions)
-        self.groupings = {column: derived.grouping for column, derived in selection.found_through.items()}
-        self.columns = {
-            title: np.full(len(positions), np.nan, object if title in LABEL_COLUMNS else float)
-            for title in DESCRIBING_COLUMNS
-        }
-        self.evidence = np.zeros(len(positions))
-        self.profiles: dict[frozenset[int], Profile] = {}
-        self.oddities: tuple[set[int], set[int]] = set(), set()
-        """The leaks and the identifiers."""
-
-    def fill(self, wanted: np.ndarray, n_rows: int) -> int:
-        """Describe these columns on about so many rows, and return how many there were."""
-        sample = draw_sample(self._table, self._target_name, n_rows, self._rng)
-        self.profiles = {key: kept for key, kept in self.profiles.items() if key.isdisjoint(wanted.tolist())}
-        for own in np.split(wanted, np.arange(_BATCH_COLUMNS, len(wanted), _BATCH_COLUMNS)):
-            known = self._known_partners[own]
-            members = np.unique(np.concatenate([np.arange(len(self.names))[:_CONTEXT], own, known[known >= 0]]))
-            needs_reason = np.isin(members, own) & (members < max(self._n_confirmed, MOST_PROFILES))
-            positions = self._positions[members]
-            groupings = {j: self.groupings[it] for j, it in enumerate(positions.tolist()) if it in self.groupings}
-            batch = Batch(sample, positions, groupings, needs_reason)
-            places = np.searchsorted(members, own)
-            batch.assume_pairs(places[known >= 0], np.searchsorted(members, known[known >= 0]))
-            self._record(batch, members, places)
-            self._add_profiles(batch, members, places)
-            self._note_oddities(batch, members)
-        return sample.n_rows
-
-    def _record(self, batch: Batch, members: np.ndarray, places: np.ndarray) -> None:
-        """`members` are the batch's columns, and `places` those among them that it was made for."""
-        effects, own, columns = batch.effects, members[places], self.columns
-        needs_others = (effects.evidence[places] < _FAINT) & (own < self._n_confirmed) | (effects.partner[places] >= 0)
-        self.evidence[own] = effects.evidence[places]
-        columns["found_by"][own] = np.array(FOUND_BY, object)[np.where(needs_others, INTERACTION, effects.kind[places])]
-        columns["direction"][own] = np.where(needs_others, 0, effects.direction[places]).astype(int)
-        columns["effect"][own] = np.sqrt(np.minimum(effects.share[places], 1)).round(3)
-        shows_nothing = own[(effects.evidence[places] < _NOTHING) & ~needs_others]
-        columns["found_by"][shows_nothing], columns["direction"][shows_nothing] = np.nan, 0
-        for column, partner, response in zip(own, effects.partner[places], effects.response[places], strict=True):
-            columns["partner"][column] = np.nan if partner < 0 else self.names[members[partner]]
-            columns["marks"][column] = batch.responses[response].label
-
-    def _add_profiles(self, batch: Batch, members: np.ndarray, places: np.ndarray) -> None:
-        """For the leading columns. A pair has one for both."""
-        profiler = Profiler(batch)
-        for place in places.tolist():
-            if sum(min(earlier) < members[place] for earlier in self.profiles) >= MOST_PROFILES:
-                return
-            partner = int(batch.effects.partner[place])
-            columns = [place] if partner < 0 or batch.needs_third[place] else [place, partner]
-            key = frozenset(members[columns].tolist())
-            if key not in self.profiles:
-                names = [self.names[column] for column in members[columns]]
-                self.profiles[key] = profiler.profile(columns, names, batch.responses[batch.effects.response[place]])
-
-    def _note_oddities(self, batch: Batch, members: np.ndarray) -> None:
-        confirmed = members[members < self._n_confirmed]
-        strong = np.flatnonzero(batch.alone.share[: len(confirmed)] > WORTH_A_LOOK)[:_MOST_LEAKS]
-        pooled, (leaks, identifiers) = are_classes(self._table.target), self.oddities
-        leaks.update(members[find_leaks(batch.bins, strong, batch.main_scores, pooled, self._rng)].tolist())
-        identifiers.update(members[find_identifiers(batch.bins, [self.names[each] for each in confirmed])].tolist())
+    for key in sorted(adjusted.profiles, key=min)[:MOST_PROFILES]:
+        if key in plain.profiles and story(plain, min(key)) == story(adjusted, min(key)):
+            yield plain.profiles[key]
+        else:
+            yield adjusted.profiles[key]._replace(is_adjusted=True)

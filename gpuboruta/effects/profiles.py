@@ -35,6 +35,7 @@ class Profiler:
     def __init__(self, batch: Batch) -> None:
         self._excerpt = batch.excerpt
         self._groupings = batch.groupings
+        self._is_filtered = batch.sample.is_filtered
         self._bins = batch.bins
         self._weights = batch.sample.weights
 
@@ -81,6 +82,8 @@ class Profiler:
         rows = _typical_rows(bins.values[column], groups)[filled < rare]
         if cycle:
             labels = [cycle[int(code)] for code in bins.values[column, rows]]
+        elif self._is_filtered and not bins.is_category[column]:
+            labels = _spell(bins.values[column, rows].tolist())
         else:
             labels = _spell(read_cells(self._excerpt, rows, column))
         n_ordered = len(labels) if cycle or not bins.is_category[column] else 0

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from gpuboruta.data.residual_target import ResidualTarget
 from gpuboruta.data.several import SeveralTarget
 from gpuboruta.data.survival import SurvivalTarget
 from gpuboruta.data.target import ClassTarget, NumberTarget, Target
@@ -30,9 +31,20 @@ class Response(NamedTuple):
     """What is tested: the values, or their ranks if they may have outliers."""
 
 
-def main_responses(target: Target, name: str) -> list[Response]:
-    """`name` is what to call the target."""
-    return list(itertools.islice(_main(target, name), MOST_RESPONSES))
+class Subject(NamedTuple):
+    """The user's own target, and what to call it."""
+
+    name: str
+    target: Target
+
+
+def main_responses(target: Target, subject: Subject) -> list[Response]:
+    """`target` is some of the subject's rows, or what a design leaves of them."""
+    if not isinstance(target, ResidualTarget):
+        return list(itertools.islice(_main(target, subject.name), MOST_RESPONSES))
+    labelled = zip(_label_amounts(subject.target, subject.name), target.values.T, strict=True)
+    responses = [Response(label, f"what is left of {words}", values, values) for (label, words), values in labelled]
+    return responses[:MOST_RESPONSES]
 
 
 def reserve_responses(target: Target, name: str) -> Iterator[Response]:
@@ -83,5 +95,23 @@ def _classes(target: ClassTarget, name: str) -> Iterator[Response]:
 
 
 def _of_part(response: Response, part: Target, name: str) -> Response:
-    is_plain = response.label is np.nan or part.n_classes == 2
-    return response._replace(label=name if is_plain else f"{name}: {response.label}")
+    return response._replace(label=_label_in_part(response.label, part, name))
+
+
+def _label_in_part(label: Hashable, part: Target, name: str) -> str:
+    return name if label is np.nan or part.n_classes == 2 else f"{name}: {label}"
+
+
+def _label_amounts(target: Target, name: str) -> Iterator[tuple[Hashable, str]]:
+    """For each column of `target.amounts()`, its label and a few words."""
+    if isinstance(target, SeveralTarget):
+        yield ALL_TARGETS, "the targets' sum"
+        for part, part_name in zip(target.parts, target.names, strict=True):
+            for label, words in _label_amounts(part, part_name):
+                yield _label_in_part(label, part, part_name), words
+        return
+    if not isinstance(target, ClassTarget) or isinstance(target, OrderedClassTarget):
+        yield np.nan, "the hazard" if isinstance(target, SurvivalTarget) else name
+    if isinstance(target, ClassTarget) and not _is_score(target):
+        labels = pd.Series(target.labels).tolist()
+        yield from ((label, f"{name} = {label}") for label in labels[target.n_classes == 2 :])

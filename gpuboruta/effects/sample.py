@@ -9,11 +9,16 @@ import numpy as np
 
 from gpuboruta.data.containers import Container
 from gpuboruta.data.derived.groupings import regroup
+from gpuboruta.data.design.filtered import FilteredColumns
 from gpuboruta.data.excerpts import excerpt
 from gpuboruta.data.table import Table
 from gpuboruta.data.target import ClassTarget, Target
+from gpuboruta.effects.responses import Subject
 from gpuboruta.errors import InputError
+from gpuboruta.runtime.pool import spans
 
+Read = tuple[Container, np.ndarray, np.ndarray]
+_FILTERED_CELLS = 1 << 22
 _DRAWS = 1 << 16
 _RARE_SHARE = 0.25
 """The part of the sample that is shared equally among the classes, so that a rare class keeps its rows."""
@@ -24,7 +29,7 @@ class Sample:
     """Some rows of a table, in the table's order."""
 
     table: Table
-    target_name: str
+    subject: Subject
     weights: np.ndarray
     """The user's weights, times the number of rows that each stands for. Their mean is 1."""
 
@@ -36,19 +41,20 @@ class Sample:
     def n_rows(self) -> int:
         return self.table.n_rows
 
-    def read(self, positions: np.ndarray, groupings: Mapping[int, str]) -> tuple[Container, np.ndarray, np.ndarray]:
+    @property
+    def is_filtered(self) -> bool:
+        return isinstance(self.table.container, FilteredColumns)
+
+    def read(self, positions: np.ndarray, groupings: Mapping[int, str]) -> Read:
         """These columns as the user has them, as floats of shape (k, n_rows), and their numbers of levels.
 
         The columns in `groupings`, which are numbered from 0, give the levels of that grouping instead.
         """
-        container, rows = self.table.container, self.table.rows
-        part = excerpt(container, rows, positions)
-        try:
-            values, n_levels = part.read(slice(None))
-        except InputError:  # Text that is plain in the whole column, such as dates, can be ambiguous in a part.
-            values, n_levels = excerpt(container, None, positions).read(slice(None))
-            values = values[rows]
-        values = np.array(values.T, order="C")
+        container = self.table.container
+        if isinstance(container, FilteredColumns):
+            part, values, n_levels = _read_filtered(container, self.table.container_rows(), positions)
+        else:
+            part, values, n_levels = _read_plain(container, self.table.rows, positions)
         for column, grouping in groupings.items():
             values[column], n_levels[column] = regroup(part, column, grouping)
         return part, values, n_levels
@@ -60,11 +66,32 @@ class Sample:
         return deviations / size if size > 1e-9 else np.zeros(self.n_rows)
 
 
-def draw_sample(table: Table, target_name: str, size: int, rng: np.random.Generator) -> Sample:
+def _read_plain(container: Container, rows: np.ndarray | None, positions: np.ndarray) -> Read:
+    part = excerpt(container, rows, positions)
+    try:
+        values, n_levels = part.read(slice(None))
+    except InputError:  # Text that is plain in the whole column, such as dates, can be ambiguous in a part.
+        values, n_levels = excerpt(container, None, positions).read(slice(None))
+        values = values[rows]
+    return part, np.array(values.T, order="C"), n_levels
+
+
+def _read_filtered(container: FilteredColumns, rows: np.ndarray, positions: np.ndarray) -> Read:
+    """A filter needs all the rows, so a few columns are read at a time."""
+    source, blocks, n_levels = container.source, [], []
+    for span in spans(len(positions), _FILTERED_CELLS // source.container.n_rows):
+        block, levels = container.read_from(excerpt(source.container, None, positions[span]), slice(None))
+        blocks.append(block[rows].T)
+        n_levels.append(levels)
+    part = excerpt(source.container, source.container_rows()[container.kept[rows]], positions)
+    return part, np.ascontiguousarray(np.concatenate(blocks)), np.concatenate(n_levels)
+
+
+def draw_sample(table: Table, subject: Subject, size: int, rng: np.random.Generator) -> Sample:
     """About `size` rows, or all if there are not many more."""
     target = table.target
     if table.n_rows <= 2 * size:
-        return _weighted(table, target_name, np.ones(table.n_rows))
+        return _weighted(table, subject, np.ones(table.n_rows))
     chances = np.array([size / table.n_rows])
     if isinstance(target, ClassTarget):
         chances = np.clip(_RARE_SHARE * size / target.n_classes / np.maximum(target.sizes, 1), chances, 1)
@@ -72,10 +99,10 @@ def draw_sample(table: Table, target_name: str, size: int, rng: np.random.Genera
     limit_by_row = limits.take(target.values) if np.ptp(limits) else limits[:1]
     rows = np.flatnonzero(rng.integers(_DRAWS, size=table.n_rows, dtype=np.uint16) < limit_by_row)
     stands_for = _DRAWS / limit_by_row[rows] if np.ptp(limits) else np.ones(len(rows))
-    return _weighted(table.take(rows), target_name, stands_for)
+    return _weighted(table.take(rows), subject, stands_for)
 
 
-def _weighted(table: Table, target_name: str, stands_for: np.ndarray) -> Sample:
+def _weighted(table: Table, subject: Subject, stands_for: np.ndarray) -> Sample:
     given = table.target.weights
     weights = stands_for if given is None else stands_for * (given / given.max())
-    return Sample(table, target_name, weights / weights.mean())
+    return Sample(table, subject, weights / weights.mean())

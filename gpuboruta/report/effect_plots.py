@@ -43,6 +43,7 @@ def list_panels(result: Result) -> list[Panel]:
         decision = str(row["decision"])
         way = show_effect(row["found_by"], row["direction"], "")
         caption = f"{way}, effect {row['effect']:.2f}" if way else "no clear effect"
+        caption += ", adjusted" if profile.is_adjusted else ""
         caption += "" if decision == Decision.CONFIRMED.label else f" ({decision})"
         caption += f"\n{show_name(profile.measure, NAME_LIMIT + 8)}" if len(profile.features) > 1 else ""
         panels.append(Panel(profile, [next(labels) for _ in profile.features], caption, LOOKS[decision].colour))

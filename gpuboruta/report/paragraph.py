@@ -33,7 +33,7 @@ def methods_paragraph(result: Result) -> str:
         "permutation": _permutation_test,
         "minimal": _minimal_subset,
     }[result.method]
-    return " ".join([*_data(result), *describe_method(result), _outcome(result)])
+    return " ".join([*_data(result), *_design(result), *describe_method(result), _outcome(result)])
 
 
 def _data(result: Result) -> Iterator[str]:
@@ -47,6 +47,27 @@ def _data(result: Result) -> Iterator[str]:
         yield "A feature counted if it related to any of the targets."
     if result.n_effective_rows is not None:
         yield f"Samples were weighted, and counted as about {result.n_effective_rows:,} of equal weight."
+
+
+def _design(result: Result) -> Iterator[str]:
+    design = result.design
+    if design.n_copies:
+        yield f"Of these samples, {design.n_copies:,} {_was(design.n_copies)} copies of others, and counted once."
+    if n_kept := int(result.kept.sum()):
+        yield f"The analyst kept {show_count(n_kept, 'feature')} regardless of the result."
+    counts = {"group": design.n_groups, "time point": design.n_times, "covariate": design.n_covariates}
+    facts = {noun: show_count(count, noun) for noun, count in counts.items() if count}
+    if design.n_filtered_rows:
+        yield (
+            f"To allow for {' and '.join(facts.values())}, what they predict of the target and of the numeric features "
+            f"was removed by linear filters, which left {design.n_filtered_rows:,} approximately independent samples. "
+            "Any error rate below is therefore approximate."
+        )
+    elif result.loss_curve:
+        if design.n_groups or design.n_times:
+            yield f"Whole {'groups' if design.n_groups else 'stretches of time'} were held out together."
+        if design.n_covariates:
+            yield f"The model started from {facts['covariate']}."
 
 
 def _score(result: Result) -> str:
@@ -82,6 +103,10 @@ def _boruta(result: Result) -> Iterator[str]:
         f"copies; it ran for {rounds}."
     )
     yield _score(result)
+    if measures_null and result.importance_name == "evidence":
+        yield "Where a few features explained much of the target, the others were also tested against the remainder."
+    if result.groupings:
+        yield "Whole numbers were also tested as labels, and timestamps by their daily, weekly and yearly cycles."
     if result.all_pairs:
         yield "Every pair of features was also tested for an interaction, on all samples."
     if measures_null:

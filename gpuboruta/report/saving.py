@@ -134,6 +134,7 @@ def _suffix(path: str | os.PathLike[str]) -> str:
 
 def _header(result: Result) -> dict[str, object]:
     run = {field: _plain(getattr(result, field)) for field in RUN_FIELDS}
+    run["design"] = result.design._asdict()
     if result.loss_curve:
         run["loss_curve"] = _plain(result.loss_curve._asdict())
     return {"format_version": FORMAT_VERSION, "run": run}

@@ -53,6 +53,7 @@ def importance_axis(ax: Axes, which: Literal["x", "y"], result: Result, values: 
     if sizes.size and sizes.max() > LINEAR_UP_TO * typical:
         last = math.ceil(math.log10(sizes.max()))
         first = max(round(math.log10(typical)), last - MOST_DECADES)
+        first = max(first, 1) if result.importance_name == "evidence" else first  # Chance stays within a few units.
         knee = 10.0**first
         set_scale = ax.set_xscale if which == "x" else ax.set_yscale
         set_scale("symlog", linthresh=knee, linscale=1.3)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from html import escape
 
@@ -86,8 +85,8 @@ def _facts(result: Result) -> list[tuple[str, str]]:
 
 def _meaning_of_up(result: Result) -> str:
     """With two classes every column marks the same one, so that is said once."""
-    label = result.report["marks"].iloc[0] if result.n_classes == 2 and "marks" in result.report else math.nan
-    return "" if is_blank(label) else f'; "up" means more of class {show_name(label, NAME_LIMIT)}'
+    labels = result.report["marks"].dropna().tolist() if result.n_classes == 2 and "marks" in result.report else []
+    return f'; "up" means more of class {show_name(labels[0], NAME_LIMIT)}' if labels else ""
 
 
 def _subset_facts(result: Result, curve: LossCurve) -> Iterator[tuple[str, str]]:

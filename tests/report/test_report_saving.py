@@ -26,7 +26,13 @@ def test_round_trip(tmp_path, method, suffix):
     pd.testing.assert_frame_equal(report, result.report, check_exact=True)
     run = {key: value for key, value in vars(result).items() if not isinstance(value, pd.DataFrame | np.ndarray)}
     del run["n_effective_rows"], run["loss_curve"], run["profiles"]
-    assert report.attrs == run | {"leaks": [], "identifiers": [], "groupings": [], "settled": []}
+    assert report.attrs == run | {
+        "leaks": [],
+        "identifiers": [],
+        "groupings": [],
+        "settled": [],
+        "design": result.design._asdict(),
+    }
 
 
 def test_csv_is_a_plain_table_that_carries_the_run(tmp_path):

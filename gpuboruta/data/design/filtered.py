@@ -149,7 +149,14 @@ class FilteredColumns(Container):
         self._runs = None if groups is None else Runs.by_label(np.arange(table.n_rows), groups)
 
     def read(self, columns: slice) -> tuple[Array, np.ndarray]:
-        source = self._table.container
+        return self.read_from(self._table.container, columns)
+
+    @property
+    def source(self) -> Table:
+        return self._table
+
+    def read_from(self, source: Container, columns: slice) -> tuple[np.ndarray, np.ndarray]:
+        """Filter some columns of any container that has the rows of the source's own."""
         block, n_levels = source.read(columns)
         with source.device.active():
             block = to_host(block)[self._table.container_rows()]
