@@ -7,6 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from gpuboruta.errors import InputError
 from gpuboruta.forests.base import BOOSTER_GAIN
 from gpuboruta.forests.booster.binned import bin_table
 from gpuboruta.forests.booster.forward import Entry, ForwardSearch
@@ -51,11 +52,16 @@ class MinimalMethod(MinimalOptions, Method):
         self.require_count("n_features", most=2**31 - 1, optional=True)
 
     def select(self, workspace: Workspace, rng: np.random.Generator, show: Show) -> Findings:
-        pool, n_given = workspace.pool, workspace.table.n_given
+        pool, table = workspace.pool, workspace.table
         assert isinstance(pool, LocalPool)
         assert isinstance(pool.data, SourcedTable)
-        search, path = _prepare_search(pool.data, n_given, pool.threads, rng)
-        entries, size, stop_reason = self._search(search, path, workspace.table.n_columns - n_given, show)
+        search, path = _prepare_search(pool.data, pool.threads, rng)
+        if self.n_features is None and path.n_batches < 2 and not table.design.is_plain:
+            raise InputError(
+                "MinimalSubset needs at least 4 groups or times to tell how many columns help. "
+                "Set n_features (--top) to choose a fixed number."
+            )
+        entries, size, stop_reason = self._search(search, path, table.n_columns - table.n_given, show)
         return self._findings(search, path, entries, size, stop_reason)
 
     def _search(self, search: ForwardSearch, path: LossPath, n_free: int, show: Show) -> tuple[list[Entry], int, str]:
@@ -105,11 +111,9 @@ class MinimalMethod(MinimalOptions, Method):
         )
 
 
-def _prepare_search(
-    packed: SourcedTable, n_given: int, threads: Threads, rng: np.random.Generator
-) -> tuple[ForwardSearch, LossPath]:
+def _prepare_search(packed: SourcedTable, threads: Threads, rng: np.random.Generator) -> tuple[ForwardSearch, LossPath]:
     table = bin_table(packed, packed.source.held_out, threads)
     target = packed.target.take(table.rows)
     loss, units = choose_loss(target, table.n_train, rng), target.design.units
     path = LossPath(loss.weights[table.n_train :], None if units is None else units[table.n_train :])
-    return ForwardSearch(Booster(table, loss), packed.source, n_given, units, rng), path
+    return ForwardSearch(Booster(table, loss), packed.source, rng), path

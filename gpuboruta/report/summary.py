@@ -92,8 +92,11 @@ def _meaning_of_up(result: Result) -> str:
 def _subset_facts(result: Result, curve: LossCurve) -> Iterator[tuple[str, str]]:
     size = int(result.has(Decision.CONFIRMED).sum())
     fall = f" to {show_value(curve.losses[size])} with {size:,}" if size else ""
-    yield "Loss", f"held-out {curve.name}, {'from ' if size else ''}{show_value(curve.losses[0])} with no column{fall}"
-    reasons = result.report["reason"].iloc[size:].value_counts()
+    yield (
+        "Loss",
+        f"held-out {curve.name}, {'from ' if size else ''}{show_value(curve.losses[0])} with none chosen{fall}",
+    )
+    reasons = result.report["reason"][result.has(Decision.REJECTED)].value_counts()
     if len(reasons):
         yield "Left out", ", ".join(f"{reason}: {count:,}" for reason, count in reasons.items())
 
@@ -112,7 +115,7 @@ def _listings(result: Result) -> Iterator[tuple[str, list[list[str]]]]:
     """The best columns of each decision worth listing: a title, and rows of text under a header."""
     n_confirmed = result.has(Decision.CONFIRMED).sum()
     if result.loss_curve:
-        listed = result.report.head(min(n_confirmed, MOST_CHOSEN_LISTED))
+        listed = result.report[result.has(Decision.CONFIRMED)].head(MOST_CHOSEN_LISTED)
         count = f" (first {len(listed)} of {n_confirmed:,})" if len(listed) < n_confirmed else ""
         if n_confirmed:
             yield f"Chosen, in order of entry{count}", _rows(result, listed, ["importance", "loss"])

@@ -7,6 +7,8 @@ from enum import IntEnum
 import numpy as np
 
 _MOST_BATCHES = 512
+_ENOUGH_BATCHES = 8
+"""A standard error from fewer is itself so unsure that more of them are asked for."""
 LEAST_SHARE = 0.0005
 """What a column must bring, as a share of the fall so far. On a very tall table noise alone would allow anything."""
 
@@ -40,6 +42,7 @@ class LossPath:
         self._batches = numbers % _MOST_BATCHES
         self._weights = weights / weights.sum()
         self._shares = np.bincount(self._batches, self._weights)
+        self.n_batches = len(self._shares)
         self._sums: list[np.ndarray] = []
         self.losses: list[float] = []
 
@@ -50,10 +53,10 @@ class LossPath:
     def standard_error(self, first: int, second: int) -> float:
         """Of the difference between the losses at two sizes. It is infinite if only one unit is held out."""
         differences = self._sums[first] - self._sums[second]
-        if (n_batches := len(differences)) < 2:
+        if self.n_batches < 2:
             return np.inf
         deviations = differences - self._shares * differences.sum()
-        return float(np.hypot.reduce(deviations) * np.sqrt(n_batches / (n_batches - 1)))
+        return float(np.hypot.reduce(deviations) * np.sqrt(self.n_batches / (self.n_batches - 1)))
 
     def improves_on(self, size: int, supports: list[Support]) -> bool:
         """Whether the latest model is worth its columns beyond the first `size`, which have these `supports`."""
@@ -64,7 +67,7 @@ class LossPath:
         if supports[-1] is Support.FAINT and not self._falls(latest - 1, latest, LATER_Z[Support.FAINT]):
             return False
         if size == 0 and min(supports) is not Support.CLEAR:
-            return self._falls(size, latest, FIRST_Z)
+            return self._falls(size, latest, FIRST_Z * max(1, (_ENOUGH_BATCHES / self.n_batches) ** 0.5))
         return self._falls(size, latest, sum(LATER_Z[support] for support in supports) / len(supports))
 
     def _falls(self, fewer: int, more: int, z: float) -> bool:

@@ -141,7 +141,7 @@ def test_gains_are_those_of_a_naive_search_of_the_trees_nodes():
 
     train = np.arange(len(g)) < n_train
     expected = [np.mean([best_use(column, tree, train, 1) for tree in model.trees[:3]]) for column in range(6)]
-    gains = GainScanner(booster, None, np.random.default_rng(0)).measure(model)
+    gains = GainScanner(booster, np.random.default_rng(0)).measure(model)
     np.testing.assert_allclose(gains[:6], expected, rtol=0.01, atol=0.1)
     assert min(gains[1:3]) > 3 * max(gains[4:])
 

@@ -22,9 +22,19 @@ def fitted(names, **options):
 def test_the_summary_lists_the_chosen_in_order():
     lines = fitted(list("abcde")).summary().splitlines()
     assert lines[0] == "Minimal subset on 5 columns: 2 chosen, 3 left out"
-    assert re.fullmatch(r"  Loss     held-out squared error, from [\d.]+ with no column to 1[\d.]* with 2", lines[3])
+    assert re.fullmatch(r"  Loss     held-out squared error, from [\d.]+ with none chosen to 1[\d.]* with 2", lines[3])
     assert lines[4] == "  Left out covered: 2, irrelevant: 1"
     assert [line.split()[0] for line in lines[-3:]] == ["feature", "a", "b"]
+
+
+def test_kept_columns_are_not_listed_as_chosen(tmp_path):
+    selector = fitted(list("abcde"), keep=["a"])
+    lines = selector.summary().splitlines()
+    assert lines[0].endswith("1 chosen, 3 left out, 1 kept")
+    assert "  Left out covered: 2, irrelevant: 1" in lines
+    assert [line.split()[0] for line in lines[-2:]] == ["feature", "b"]
+    selector.save_report(tmp_path / "report.csv")
+    assert load_report(tmp_path / "report.csv")["covered_by"].dropna().to_dict() == {"c": "a", "d": "b"}
 
 
 def test_an_empty_choice_is_shown(tmp_path):

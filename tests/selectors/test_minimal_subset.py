@@ -125,6 +125,25 @@ def test_a_score_is_also_read_as_a_number():
     assert set(chosen(MinimalSubset(random_state=0).fit(X, y))) == {"x0", "x1"}
 
 
+def test_columns_that_only_name_groups_are_not_chosen():
+    sizes = []
+    for seed in range(10):
+        rng, X = normal_table(seed, 60, 30)
+        who = rng.integers(60, size=3000)
+        X, y = X.iloc[who].assign(who=[f"p{k}" for k in who]), rng.normal(size=60)[who] + rng.normal(size=3000)
+        sizes.append(MinimalSubset(random_state=seed).fit(X.reset_index(drop=True), y, groups=who).support_.sum())
+    assert np.count_nonzero(sizes) <= 1
+    assert chosen(MinimalSubset(random_state=0).fit(X.reset_index(drop=True), y))
+
+
+def test_too_few_groups_to_choose_a_size(engineered):
+    groups = np.arange(4000) % 3
+    with pytest.raises(InputError, match="at least 4 groups"):
+        MinimalSubset().fit(*engineered, groups=groups)
+    assert chosen(MinimalSubset(1, random_state=0).fit(*engineered, groups=groups)) == ["x0"]
+    assert "x0" in chosen(MinimalSubset(random_state=0).fit(*engineered, groups=np.arange(4000) % 4))
+
+
 def test_categories_gaps_and_times_count():
     rng, X = normal_table(2, 6000, 8)
     few, many, gaps = rng.integers(5, size=len(X)), rng.integers(60, size=len(X)), rng.random(len(X)) < 0.3

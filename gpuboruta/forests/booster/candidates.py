@@ -28,23 +28,16 @@ class GainScanner:
     It may split all rows, or the nodes of one of the model's trees, which shows what it adds in interaction.
     Its gain is the sum of chi-squares, each less what chance gives, averaged over a few trees.
 
-    Chance gives far more where residuals have heavy tails, or where the rows of a unit (a group, a block of time)
-    share their luck. That is measured by turning round the residuals of half the units.
+    Chance gives far more where residuals have heavy tails. That is measured by turning half of them round.
     """
 
-    def __init__(self, booster: Booster, units: np.ndarray | None, rng: np.random.Generator) -> None:
-        """`units` has each row's unit as a number from 0, or is None if the rows are independent."""
+    def __init__(self, booster: Booster, rng: np.random.Generator) -> None:
         table = booster.table
         self._booster = booster
         self._kinds = table.device.put(table.kinds)
         self._no_tree = table.device.xp.zeros((len(booster.nodes), N_NODES, 2), np.int32)
-        weights, self._turned_weights = to_host(booster.tables.weights), []
-        for _ in range(N_CONTEXTS):
-            if units is None:
-                signs = rng.integers(2, size=table.n_rows, dtype=np.int8)
-            else:
-                signs = rng.permutation(np.arange(units.max() + 1, dtype=np.int8) % 2)[units]
-            self._turned_weights.append(table.device.put(weights * (2 * signs - 1)))
+        signs = 2 * rng.integers(2, size=(N_CONTEXTS, table.n_rows), dtype=np.int8) - 1
+        self._turned_weights = [table.device.put(turned) for turned in signs * to_host(booster.tables.weights)]
 
     def measure(self, model: Model) -> np.ndarray:
         """Every column's gain."""

@@ -46,13 +46,8 @@ class Entry(NamedTuple):
 class ForwardSearch:
     """A model that grows by a column at each call of `admit`. Of equal columns, the first in the table wins."""
 
-    def __init__(
-        self, booster: Booster, source: Table, n_given: int, units: np.ndarray | None, rng: np.random.Generator
-    ) -> None:
-        """`source` is the table that was packed. Its last `n_given` columns are in the model from the start.
-
-        `units` is as for `GainScanner`.
-        """
+    def __init__(self, booster: Booster, source: Table, rng: np.random.Generator) -> None:
+        """`source` is the table that was packed. Its given columns are in the model from the start."""
         table = booster.table
         self.booster = booster
         self.bar = _bar(table.n_columns * len(booster.loss.targets))
@@ -61,10 +56,11 @@ class ForwardSearch:
         """What each column would add, before each admission and after the last. NaN once it is in."""
         self.associations: list[np.ndarray] = []
         """For each column of the model, how closely every column follows it."""
-        self._scanner = GainScanner(booster, units, rng)
+        self._scanner = GainScanner(booster, rng)
         self._source = source
         self._rng = rng
-        self._has_units = units is not None
+        self._rows_are_independent = source.design.is_plain
+        """If not, the rows of a unit share their luck, and no gain is clear."""
         sizes = to_host(table.packed.sizes)
         self._is_useless = ((sizes == 0) | (sizes == table.n_rows)).all(axis=0)
         self._is_near_copy = np.zeros(table.n_columns, bool)
@@ -73,7 +69,7 @@ class ForwardSearch:
         self._pair_gain = math.inf if table.n_columns > 1 else -math.inf
         """Pairs are searched whenever no single column gains this much."""
         self.model = booster.empty
-        given = range(table.n_columns - n_given, table.n_columns)
+        given = range(table.n_columns - source.n_given, table.n_columns)
         if given:
             self.model = booster.refit(self.model, given)
         self._settle(given)
@@ -104,12 +100,11 @@ class ForwardSearch:
 
     def _find_support(self, before: Model, column: int, gain: float) -> Support:
         likely_bar, inflation = LIKELY_SHARE * self.bar, 1.0
-        if gain > likely_bar:
+        if gain > likely_bar and self._rows_are_independent:
             inflation = max(self._scanner.measure_luck(before, column) / USUAL_LUCK, 1.0)
-        if gain > self.bar * inflation:
-            return Support.CLEAR
-        # With few units, part of a real effect passes for luck. So there it does not rule a column out.
-        stands_out = gain > likely_bar * (1.0 if self._has_units else inflation)
+            if gain > self.bar * inflation:
+                return Support.CLEAR
+        stands_out = gain > likely_bar * inflation
         relates = self.gains[0][column] > self.bar and not self._is_near_copy[column]
         if stands_out or relates:
             return Support.LIKELY
@@ -148,7 +143,7 @@ class ForwardSearch:
             return
         self._pair_gain = PAIR_SHARE * pair.chi_square
         if best_gain < self._pair_gain:
-            support = Support.LIKELY if self._has_units else Support.CLEAR
+            support = Support.CLEAR if self._rows_are_independent else Support.LIKELY
             self._waiting = [Entry(column, pair.chi_square, support) for column in new]
             self._roots += [(pair.first, pair.first_mask)] * _PAIR_TREES
 

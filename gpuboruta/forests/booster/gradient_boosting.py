@@ -25,11 +25,14 @@ from gpuboruta.forests.booster.constants import (
 from gpuboruta.forests.booster.kernels import launch
 from gpuboruta.forests.booster.loss_functions import Loss
 from gpuboruta.runtime.device import Array, to_host
-from gpuboruta.runtime.pool import spans
+from gpuboruta.runtime.pool import Threads, spans
 
 Split = tuple[int, int]
 """A column, and the mask of the bins that go to the second child."""
 _NO_SPLIT = (0, 0)
+_THREAD_ROWS = 1 << 17
+"""Fewer are not worth handing to another thread."""
+_ONE_THREAD = Threads(1)
 MOST_BATCHES = 10
 BATCH_TREES = 4
 LEAST_FALL = 0.002
@@ -53,7 +56,7 @@ class BoostParams(NamedTuple):
     min_gain: float = 2.0
     """The chi-square that a split needs beyond what chance gives."""
     fewest_rows: int = 4096
-    most_rows: int = 1 << 18
+    most_rows: int = 1 << 17
     """Trees take turns with thirds of the rows, or with stretches within these bounds."""
 
 
@@ -196,11 +199,17 @@ class Booster:
             gains, masks = launch.find_splits(sums, kinds, rules, self.chance, 2**level)
             launch.choose_splits(sums, gains, masks, rules, _NO_SPLIT if level else root, splits, leaves)
         launch.find_nodes(self._bins, splits, depth - 1, depth, rows, self.nodes)
-        for others in (slice(0, rows.start), slice(rows.stop, self.table.n_rows)):
-            if others.start < others.stop:
-                launch.find_nodes(self._bins, splits, 0, depth, others, self.nodes)
+        jobs = [(self._bins, splits, 0, depth, others, self.nodes) for others in self._split_others(rows)]
+        (self.table.threads if self.table.n_rows > _THREAD_ROWS else _ONE_THREAD).starmap(launch.find_nodes, jobs)
         launch.add_leaves(scores, 256, self.nodes, leaves, scores)
         return splits
+
+    def _split_others(self, rows: slice) -> list[slice]:
+        """The rows before and after these, in pieces that threads can share."""
+        piece = self.table.n_rows if self.table.device.is_gpu else _THREAD_ROWS
+        after = spans(self.table.n_rows - rows.stop, piece) if rows.stop < self.table.n_rows else []
+        before = spans(rows.start, piece) if rows.start else []
+        return [*before, *(slice(rows.stop + span.start, rows.stop + span.stop) for span in after)]
 
     def _finish(self, features: tuple[int, ...], scores: Array, trees: list[Array], n_grown: int) -> Model:
         totals = to_host(launch.sum_losses(scores, self.tables, self.table.n_train))

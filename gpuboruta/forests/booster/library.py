@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpuboruta.data.categories import encode_by_later_folds
+from gpuboruta.data.rows import RowDesign
 from gpuboruta.data.table import Table
 from gpuboruta.errors import InputError
 from gpuboruta.forests.base import BOOSTER_GAIN, draw_seed
@@ -19,6 +20,7 @@ from gpuboruta.runtime.pool import Threads
 
 HOLD_ONE_IN = 5
 MOST_HELD_OUT = 100_000
+_FEWEST_HELD_UNITS = 3
 _ENCODING_FOLDS = 32
 _FEWEST_CARD_CELLS = 2_000_000
 
@@ -56,10 +58,15 @@ class SubsetLibrary(FastLibrary):
     ) -> PackedTable:
         """Every row takes part, since gradients carry the weights."""
         table = table.take(table.design.random_order(rng))
-        held_out = table.design.hold_out(rng, max(HOLD_ONE_IN, table.n_rows // MOST_HELD_OUT))
-        if held_out.all() or not held_out.any():
-            raise InputError(
-                "MinimalSubset needs rows to learn from and independent rows to hold out. There are too few."
-            )
-        source = HoldOutTable(**vars(table), held_out=held_out)
+        source = HoldOutTable(**vars(table), held_out=_hold_out(table.design, rng))
         return SourcedTable(**vars(pack_table(source, device, threads, draw_seed(rng))), source=source)
+
+
+def _hold_out(design: RowDesign, rng: np.random.Generator) -> np.ndarray:
+    """A fifth of the rows; less of a very tall table, and more of one with few groups."""
+    units = design.units
+    n_units = design.n_rows if units is None else int(units.max()) + 1
+    if n_units < 2:
+        raise InputError("MinimalSubset needs rows to learn from and independent rows to hold out. There are too few.")
+    one_in = max(HOLD_ONE_IN, design.n_rows // MOST_HELD_OUT if units is None else 0)
+    return design.hold_out(rng, max(2, min(one_in, n_units // _FEWEST_HELD_UNITS)))
