@@ -15,7 +15,6 @@ import numpy as np
 
 from gpuboruta.runtime.pool import spans
 
-_FEWEST_UNITS = 10
 _TIME_BLOCKS = 40
 
 
@@ -36,14 +35,12 @@ class RowDesign:
     def units(self) -> np.ndarray | None:
         """Each row's unit, from 0: rows of different units are independent. None if every row is its own.
 
-        A unit is a group, or a block of time if there is a time and too few groups to hold some out.
+        A unit is a group, or a block of time. A panel takes whichever it has more of.
         """
-        if self.groups is not None and (self.time is None or len(np.unique(self.groups)) >= _FEWEST_UNITS):
-            return np.unique(self.groups, return_inverse=True)[1]
-        if self.time is None:
-            return None
-        blocks = np.searchsorted(np.sort(self.time), self.time) * _TIME_BLOCKS // self.n_rows
-        return np.unique(blocks, return_inverse=True)[1]
+        labels = [] if self.groups is None else [self.groups]
+        if self.time is not None:
+            labels.append(np.searchsorted(np.sort(self.time), self.time) * _TIME_BLOCKS // self.n_rows)
+        return max((np.unique(each, return_inverse=True)[1] for each in labels), key=np.max, default=None)
 
     def take(self, rows: np.ndarray) -> RowDesign:
         """The design of these rows, in this order."""
