@@ -30,6 +30,15 @@ TEXTBOOK = {
     "ageing": ("partial correlation", 7.1),
 }
 """The test that is told the design and the form of the effect, and its recorded finds at Bonferroni's 5%."""
+HIDDEN = {
+    "overshadowed": ("two far larger effects", 2.8),
+    "faint_pairs": ("pairs that tell nothing alone, 5,000 x 500", 0),
+    "wide_pairs": ("the same, 2,000 x 5,000", 0),
+    "tall_pairs": ("the same, 300,000 x 50", 0),
+    "regions": ("a slope that depends on a 40-level category", 0),
+    "calendar": ("a timestamp's hour or weekday", 0),
+    "product_codes": ("2,000 labels stored as whole numbers", 0),
+}
 
 
 def _fit(X, y, seed, selector=gpuboruta.Boruta, **given):
@@ -39,6 +48,16 @@ def _fit(X, y, seed, selector=gpuboruta.Boruta, **given):
 def studies(cap):
     """Relevant + irrelevant columns that the default confirms, beside the recorded finds of the textbook test."""
     yield "Study", "Relevant", "gpuboruta", "Runs with a false column", "Textbook test", "It finds"
+    yield from _run_studies(TEXTBOOK)
+
+
+def hidden_effects(cap):
+    """Relevant + irrelevant columns that the default confirms where simple tests see little or nothing."""
+    yield "Study", "Relevant", "gpuboruta", "Runs with a false column", "What hides the effect", "Release 0.1.0 found"
+    yield from _run_studies(HIDDEN)
+
+
+def _run_studies(remarks):
     path = problems.SUITE.with_name("studies.py")
     if not path.exists():
         return
@@ -46,7 +65,7 @@ def studies(cap):
     suite = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(suite)
     n_wrong = 0
-    for name, textbook in TEXTBOOK.items():
+    for name, remark in remarks.items():
         counts = []
         for seed in STUDY_SEEDS:
             study = suite.STUDIES[name](seed)
@@ -55,8 +74,8 @@ def studies(cap):
         true, false = np.transpose(counts)
         n_wrong += np.count_nonzero(false)
         found = f"{true.mean():.1f} + {false.mean():.2f}"
-        yield name, study.relevant.sum(), found, f"{np.count_nonzero(false)} of {len(false)}", *textbook
-    yield "All", "", "", f"{n_wrong / (len(TEXTBOOK) * len(STUDY_SEEDS)):.1%}", "", ""
+        yield name, study.relevant.sum(), found, f"{np.count_nonzero(false)} of {len(false)}", *remark
+    yield "All", "", "", f"{n_wrong / (len(remarks) * len(STUDY_SEEDS)):.1%}", "", ""
 
 
 @functools.cache
@@ -104,6 +123,14 @@ def _confounded(rng):
     return X, rng.logistic(size=2000) < age + sex - 2, {"covariates": np.c_[age, sex]}
 
 
+def _times_and_codes(rng):
+    start, n_rows = pd.Timestamp("2020-01-01"), 3000
+    times = [start + pd.to_timedelta(rng.integers(10**8, size=n_rows), "s") for _ in range(3)]
+    codes = [rng.integers(n_codes, size=n_rows) for n_codes in (20, 100, 1000, 10**6)]
+    columns = [*times, *codes, np.arange(n_rows), rng.poisson(40, n_rows), rng.zipf(1.3, n_rows)]
+    return pd.DataFrame(dict(enumerate(columns))), rng.random(n_rows) < 0.2, {}
+
+
 NULL_TABLES = {
     "100 x 5,000, two classes": lambda rng: (rng.normal(size=(100, 5000)), rng.integers(2, size=100), {}),
     "20 x 1,000, a number": lambda rng: (rng.normal(size=(20, 1000)), rng.normal(size=20), {}),
@@ -111,6 +138,7 @@ NULL_TABLES = {
     "Rare flags, a rare class": lambda rng: (rng.random((5000, 200)) < 0.01, rng.random(5000) < 0.02, {}),
     "Genotypes": lambda rng: (rng.binomial(2, rng.uniform(0.02, 0.5, 2000), (300, 2000)), rng.random(300) < 0.5, {}),
     "Categories of 2 to 300 levels": _categories,
+    "Times, codes and counts": _times_and_codes,
     "Ten classes": lambda rng: (rng.normal(size=(500, 200)), rng.choice(list("abcdefghij"), 500), {}),
     "Random walks": lambda rng: (_memory(rng, (500, 40), 1), _memory(rng, 500, 1), {}),
     "Slow readings, two classes": lambda rng: (_memory(rng, (3000, 40), 0.98), _memory(rng, 3000, 0.95) > 2, {}),

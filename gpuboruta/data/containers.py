@@ -15,6 +15,7 @@ import pandas as pd
 import pyarrow as pa
 
 from gpuboruta.data.columns import as_floats, encode, read_text, to_arrow, without_int128
+from gpuboruta.data.layout_checks import checked_shape, unique_names
 from gpuboruta.data.per_row import RowIndex
 from gpuboruta.errors import InputError
 from gpuboruta.runtime.device import CPU, Array, device_of, is_on_gpu, open_card, to_host
@@ -31,7 +32,7 @@ class Container(ABC):
     def __init__(self, data: Any, names: Sequence[Hashable] | pd.Index | None = None) -> None:
         self.data = data
         self.n_rows, self.n_columns = data.shape
-        self.names = None if names is None else _unique_names(names)
+        self.names = None if names is None else unique_names(names)
         self.device = CPU
         self._decoded: dict[int, pa.ChunkedArray] = {}
 
@@ -298,18 +299,18 @@ def wrap(X: Any) -> Container:
     if isinstance(X, pd.DataFrame):
         return _Pandas(X)
     if hasattr(X, "__dask_graph__"):
-        return Partitioned(_checked(X) if hasattr(X, "dtype") else X)
+        return Partitioned(checked_shape(X) if hasattr(X, "dtype") else X)
     if _is_instance(X, "cudf", "DataFrame"):
         return _Cudf(X)
     if _is_instance(X, "anndata", "AnnData"):
         return _Annotated(X)
     sparse = sys.modules.get("scipy.sparse")
     if sparse is not None and sparse.issparse(X):
-        return _Sparse(_checked(X))
+        return _Sparse(checked_shape(X))
     if is_on_gpu(X):
-        return _Dense(_checked(X))
+        return _Dense(checked_shape(X))
     if isinstance(X, np.ma.MaskedArray):
-        return _Pandas(pd.DataFrame(_checked(X)))
+        return _Pandas(pd.DataFrame(checked_shape(X)))
     try:
         frame = nw.from_native(X, pass_through=True)
     except nw.exceptions.DuplicateError as error:
@@ -324,23 +325,12 @@ def wrap(X: Any) -> Container:
         raise InputError(f"X should have as many values in every row: {error}") from error
     if array.dtype.kind in "US" and not isinstance(X, np.ndarray):  # Rows that mix numbers and words.
         array = np.asarray(X, dtype=object)
-    return _Dense(_checked(array))
+    return _Dense(checked_shape(array))
 
 
 def _is_instance(X: object, module: str, name: str) -> bool:
     """Never imports the module: if nothing else has, `X` cannot be of its type."""
     return isinstance(X, getattr(sys.modules.get(module), name, ()))
-
-
-def _checked(X: Any) -> Any:
-    if X.ndim != 2:
-        raise InputError(
-            f"X must be a table of rows and columns, but its shape is {X.shape}. "
-            "Reshape your data, with X.reshape(-1, 1) if it is one column."
-        )
-    if X.dtype.kind in "cV":
-        raise InputError(f"Complex data not supported: X has dtype {X.dtype}.")
-    return X
 
 
 def _list_typed(frame: pd.DataFrame | cudf.DataFrame) -> list[int]:
@@ -349,11 +339,3 @@ def _list_typed(frame: pd.DataFrame | cudf.DataFrame) -> list[int]:
 
 def _ordered(block: Array) -> tuple[Array, np.ndarray]:
     return as_floats(block), np.zeros(block.shape[1], int)
-
-
-def _unique_names(names: Sequence[Hashable] | pd.Index) -> pd.Index:
-    index = names.to_flat_index() if isinstance(names, pd.Index) else pd.Index(list(names))
-    if len(index.array.unique()) < len(index):  # Far faster than `is_unique` for text.
-        repeated = index[index.duplicated()].unique().tolist()
-        raise InputError(f"Column names must be unique, but these repeat: {repeated[:10]}.")
-    return index

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpuboruta.data.columns import to_arrow
 from gpuboruta.data.containers import Container
 from gpuboruta.runtime.device import to_host
 
@@ -84,7 +85,8 @@ def regroup_all(container: Container, column: int, groupings: list[str]) -> Iter
         stamps = _as_times(values) if any(name in CYCLES for name in groupings) else None
     for name in groupings:
         if name in CYCLES:
-            yield CYCLES[name].place(stamps).cast(pa.float32()).to_numpy(), len(CYCLES[name].labels)
+            places, n_places = CYCLES[name].place(stamps).to_numpy(), len(CYCLES[name].labels)
+            yield places.clip(0, n_places - 1).astype(np.float32), n_places  # Absurd dates overflow the calendar.
         else:
             yield (values, int(n_levels[0])) if n_levels[0] else number_values(values)
 
@@ -114,7 +116,8 @@ def _typed_times(container: Container, column: int) -> pa.ChunkedArray | None:
         return cells.cast(pa.timestamp("ms"))
     if not pa.types.is_timestamp(cells.type):
         return None
-    return pc.local_timestamp(cells) if cells.type.tz else cells
+    # By pandas, which may know zones on a system where Arrow knows none.
+    return to_arrow(cells.to_pandas().dt.tz_localize(None)) if cells.type.tz else cells
 
 
 def _unix_times(values: np.ndarray) -> pa.ChunkedArray | None:
