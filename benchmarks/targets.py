@@ -1,6 +1,6 @@
 """Survival, several targets and whole numbers: what the default finds, and how often it errs.
 
-Each problem is `rng -> (X, y, n_relevant)`, with the relevant columns first.
+Each problem is `rng -> (X, y, n_relevant)`, with the relevant columns first. A fourth item goes to `fit`.
 """
 
 import numpy as np
@@ -68,6 +68,32 @@ def rare_events(rng):
     return X, _observe(rng.exponential(np.exp(-X[:, :8] @ EFFECTS / 2)), 0.03 * rng.random(10_000)), 8
 
 
+def adjusted_survival(rng):
+    """Age drives the event, the censoring and ten columns. Five more columns drive the censoring alone."""
+    X, age = _columns(rng, 5000), rng.normal(size=5000)
+    death = rng.exponential(np.exp(-age - X[:, :8] @ EFFECTS / 4))
+    leaving = 0.3 * rng.exponential(np.exp(-0.5 * age - 0.6 * X[:, 8:13].sum(axis=1) + 3 * X[:, 11]))
+    X[:, 20:30] += age[:, None]
+    return X, _observe(death, leaving), 8, {"covariates": age}
+
+
+def clustered_survival(rng):
+    """Hospitals differ in their hazard, their follow-up and their columns."""
+    hospital = rng.integers(60, size=3000)
+    X = _columns(rng, 3000) + rng.normal(size=(60, 60))[hospital] * (np.arange(60) % 2 == 0)
+    death = rng.exponential(np.exp(0.7 * rng.normal(size=60)[hospital] - X[:, :8] @ EFFECTS / 3))
+    leaving = 0.3 * rng.exponential(np.exp(rng.normal(size=60)[hospital] + X[:, 9] + 3 * X[:, 11]))
+    return X, _observe(death, leaving), 8, {"groups": hospital}
+
+
+def adjusted_labels(rng):
+    """Batches shift twenty columns and all six labels."""
+    X, batch = rng.normal(size=(2000, 60)), rng.integers(4, size=2000)
+    y = _coins(rng, 0.3 * X[:, :6] + 0.1 * X[:, 6:7] + batch[:, None] * rng.normal(size=6) / 2)
+    X[:, 20:40] += rng.normal(size=(4, 20))[batch]
+    return X, y, 7, {"covariates": pd.Categorical(batch)}
+
+
 def correlated_labels(rng):
     X = _columns(rng, 1000)
     return X, _coins(rng, 4 * rng.normal(size=(1000, 1)) - np.linspace(0, 4, 30)), 0
@@ -132,6 +158,7 @@ def codes_with_gaps(rng):
 
 CENSORED = (heavy_censoring, one_cohort_followed, tied_times, few_events, censoring_beside_effects, shared_censoring)
 SEVERAL = (correlated_labels, rare_labels, three_rare_labels, more_targets_than_rows, mixed_targets, faint_in_all)
+WITH_DESIGNS = (adjusted_survival, clustered_survival, adjusted_labels)
 WHOLE_NUMBERS = (score, deciles, even_labels, labels_by_frequency, codes_with_gaps)
 
 
@@ -139,8 +166,8 @@ def measure(problem, seeds=SEEDS, selector=Boruta, **options):
     """The relevant columns, the mean of them that were confirmed, and the share of runs with a false column."""
     found, wrong = [], []
     for seed in seeds:
-        X, y, n_relevant = problem(np.random.default_rng(seed))
-        support = selector(random_state=seed, verbose=0, device="cpu", **options).fit(X, y).support_
+        X, y, n_relevant, *design = problem(np.random.default_rng(seed))
+        support = selector(random_state=seed, verbose=0, device="cpu", **options).fit(X, y, **dict(*design)).support_
         found.append(support[:n_relevant].sum())
         wrong.append(support[n_relevant:].any())
     return n_relevant, f"{np.mean(found):.1f}", f"{np.mean(wrong):.0%}"
@@ -149,7 +176,7 @@ def measure(problem, seeds=SEEDS, selector=Boruta, **options):
 def other_targets(cap):
     """Survival and several targets, with the default `Boruta`, over 40 seeds."""
     yield "Problem", "Relevant", "Confirmed", "Runs with a false column"
-    for problem in (*CENSORED, rare_events, *SEVERAL):
+    for problem in (*CENSORED, rare_events, *SEVERAL, *WITH_DESIGNS):
         yield problem.__name__, *measure(problem)
 
 

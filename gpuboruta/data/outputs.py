@@ -30,6 +30,8 @@ class OutputLayout(NamedTuple):
     """For the cost of a test. An exposure's planes are estimated."""
     has_score: bool
     is_censored: bool = False
+    n_periods: int = 0
+    """Into how many stretches of time the target can be cut."""
 
 
 class OutputGroup(NamedTuple):
@@ -132,17 +134,21 @@ def indicator_outputs(planes: np.ndarray, n_rows: int) -> Outputs:
     return outputs._replace(groups=(OutputGroup(len(planes), 1.0, exclusive=len(planes) > 1),))
 
 
-def event_outputs(events: np.ndarray, trials: np.ndarray, dispersion: float) -> Outputs:
-    """Events, of which each row should have a share in proportion to its whole number of `trials`.
+def count_outputs(counts: np.ndarray, trials: np.ndarray, variance: float, jump: float = 1.0) -> Outputs:
+    """Whole numbers, of which each row should have a share in proportion to its whole number of `trials`.
 
-    They are tested as Poisson counts whose variance is `dispersion` times their mean.
+    Their total has this `variance`, and is as lopsided as a Poisson count that moves in steps of `jump`.
     """
-    exposure, n_bits = int(trials.sum()), int(trials.max()).bit_length()
-    planes = np.stack([pack_planes(events), *(pack_planes(trials & (1 << bit) > 0) for bit in range(n_bits))])
-    places = np.array([(0, 0), *((1, bit) for bit in range(n_bits))], np.int32)
-    rate = np.array([np.count_nonzero(events) / exposure])
-    scale = (rate > 0) / np.sqrt(np.maximum(rate * dispersion, 1e-30))
-    return Outputs(planes, places, rate, scale, exposure * scale, (OutputGroup(1, 1.0),), exposure)
+    planes, places = [], []
+    for output, numbers in enumerate((counts, trials)):
+        for bit in range(int(numbers.max()).bit_length()):
+            planes.append(pack_planes(numbers & (1 << bit) > 0))
+            places.append((output, bit))
+    exposure = int(trials.sum())
+    mean = np.array([counts.sum() / exposure])
+    scale = np.array([(exposure / variance) ** 0.5 if variance else 0.0])
+    groups = (OutputGroup(1, 1.0),)
+    return Outputs(np.stack(planes), np.array(places, np.int32), mean, scale, exposure * scale * jump, groups, exposure)
 
 
 def as_outputs(values: np.ndarray, n_bits: int = LEVEL_BITS) -> Outputs:
@@ -189,6 +195,11 @@ def round_to_levels(values: np.ndarray, n_bits: int = LEVEL_BITS) -> np.ndarray:
     low, high = values.min(axis=1, keepdims=True), values.max(axis=1, keepdims=True)
     step = np.maximum(high - low, 1e-30) / (2**n_bits - 1)
     return np.rint((values - low) / step).astype(np.uint8)
+
+
+def round_in_turn(values: np.ndarray) -> np.ndarray:
+    """Each row passes its rounding error on to the next, so that a set of small values keeps its sum on average."""
+    return np.diff(np.rint(np.cumsum(values)).astype(np.int64), prepend=0)
 
 
 def _binary_digits(levels: np.ndarray, n_bits: int = LEVEL_BITS) -> np.ndarray:

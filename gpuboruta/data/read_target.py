@@ -16,7 +16,7 @@ from gpuboruta.data.rows import RowDesign
 from gpuboruta.data.several import MOST_PARTS, combine_targets
 from gpuboruta.data.target import ClassTarget, NumberTarget, Target
 from gpuboruta.data.weights import ClassWeight, check_spread, read_sample_weights, weigh_classes
-from gpuboruta.data.whole_numbers import LIKELY, UNSURE, CodeTarget, OrderedClassTarget, lie_like_amounts
+from gpuboruta.data.whole_numbers import LIKELY, CodeTarget, OrderedClassTarget, lie_like_amounts, share_as_amounts
 from gpuboruta.errors import InputError
 
 FEW_CLASSES = 10
@@ -151,7 +151,7 @@ def _make_target(cells: _Cells, classes: _Distinct | None, weights: np.ndarray |
     labels, sizes = _labels(cells.column, classes), classes.counts
     if both_ways and cells.has_order and len(labels) > 2:
         declared = isinstance(cells.column.dtype, pd.CategoricalDtype)
-        share = LIKELY if declared or lie_like_amounts(classes.values, sizes) else UNSURE
+        share = LIKELY if declared else share_as_amounts(classes.values, sizes)
         return OrderedClassTarget(classes.codes, design, weights, labels=labels, sizes=sizes, amount_share=share)
     return ClassTarget(classes.codes, design, weights, labels=labels, sizes=sizes)
 

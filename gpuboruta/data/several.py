@@ -22,6 +22,7 @@ from gpuboruta.runtime.pool import spans
 MOST_PARTS = 2000
 PARTS_SHARE, SUM_SHARE, COMPONENTS_SHARE = 0.6, 0.2, 0.2
 _MOST_COMPONENTS = 16
+_MOST_SORT_KEYS = 16
 _MOST_MIXED = 256
 """Contrasts that the components are made from."""
 _LEAST_VARIANCE = 0.01
@@ -74,6 +75,9 @@ class SeveralTarget(Target):
     @property
     def ordinal(self) -> np.ndarray:
         return self.mixtures[0].astype(np.int32)
+
+    def sort_keys(self) -> list[np.ndarray]:
+        return [part.values for part in self.parts[:_MOST_SORT_KEYS]]
 
     def amounts(self) -> np.ndarray:
         """What the parts have in common, then each part's own, all on one scale."""

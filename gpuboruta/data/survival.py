@@ -14,7 +14,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gpuboruta.data.outputs import EncodedTarget, OutputLayout, Outputs, event_outputs
+from gpuboruta.data.outputs import EncodedTarget, OutputLayout, Outputs, count_outputs, round_in_turn
 from gpuboruta.data.target import Target, encode_amounts
 
 TRIALS_PER_ROW = 16
@@ -47,7 +47,7 @@ class SurvivalTarget(Target):
 
     @property
     def layout(self) -> OutputLayout:
-        return OutputLayout(n_outputs=2, n_planes=10, has_score=True, is_censored=True)
+        return OutputLayout(n_outputs=2, n_planes=10, has_score=True, is_censored=True, n_periods=2)
 
     def encode(self, seed: int) -> EncodedTarget:
         """Each question is "had the event by this time?". Several draws share them, so that their luck evens out."""
@@ -59,6 +59,12 @@ class SurvivalTarget(Target):
     def residual(self, fitted: np.ndarray, residual: np.ndarray) -> Outputs:
         """Events against those that a Cox model on the fitted score expects."""
         return self._outputs(self.fit_risks(fitted[0]))
+
+    def period(self, number: int) -> Outputs:
+        """The earlier half of the events, or the later. The others count as censored."""
+        events_so_far = np.cumsum(np.bincount(self._times, self.events))
+        is_late = self._times > np.searchsorted(events_so_far, events_so_far[-1] / 2)
+        return replace(self, values=self.values | (is_late != number))._outputs(np.ones(self.n_rows))
 
     def censoring(self) -> Outputs:
         """Being censored as the event. Rows that have the true event at the same time leave just before."""
@@ -72,9 +78,29 @@ class SurvivalTarget(Target):
         """
         return self.events - self.expected_events(np.ones(self.n_rows))
 
+    def excess_given(self, score: np.ndarray, strata: np.ndarray) -> np.ndarray:
+        """The martingale residuals of a Cox model with this one covariate.
+
+        Rows of a stratum are compared only with each other, since strata may differ in hazard and follow-up at
+        once. Their mean is still what the stratum has beyond all rows.
+        """
+        risks, n_times = self.fit_risks(score), int(self._times.max()) + 1
+        moments, places = np.unique(strata.astype(np.int64) * n_times + self._times, return_inverse=True)
+        stratum = moments // n_times
+        first, past_last = np.searchsorted(stratum, stratum), np.searchsorted(stratum, stratum, side="right")
+        risk_before = np.r_[0, np.cumsum(np.bincount(places, risks))]
+        hazards = np.bincount(places, self.events) / np.maximum(risk_before[past_last] - risk_before[:-1], 1e-9)
+        hazard_before = np.r_[0, np.cumsum(hazards)]
+        within = self.events - risks * (hazard_before[1:] - hazard_before[first])[places]
+        overall = np.bincount(strata, self.events - self.expected_events(risks)) / np.maximum(np.bincount(strata), 1)
+        return within + overall[strata]
+
     @cached_property
     def ordinal(self) -> np.ndarray:
         return np.rint(self.excess_events * _ORDINAL_STEPS).astype(np.int64)
+
+    def sort_keys(self) -> list[np.ndarray]:
+        return [self._times, self.events]
 
     def amounts(self) -> np.ndarray:
         return self.excess_events[:, None]
@@ -103,13 +129,12 @@ class SurvivalTarget(Target):
         events, hazards = self.events, self._hazards(risks)
         n_events = np.count_nonzero(events)
         if n_events == 0:  # A shard, or a sample of weighted rows, may have none.
-            return event_outputs(events, np.ones(self.n_rows, np.int64), 1.0)
+            return count_outputs(events, np.ones(self.n_rows, np.int64), 0.0)
         expected = risks * np.cumsum(hazards).take(self._times)
-        # Each row passes its rounding error on to the next. Plain rounding would rob short follow-ups of all trials.
-        running = np.rint(np.cumsum(expected) * (self.trials_per_row * self.n_rows / n_events)).astype(np.int64)
+        trials = round_in_turn(expected * (self.trials_per_row * self.n_rows / n_events))
         # Tied events vary less than Poisson counts do, and those of a poor fit more.
         dispersion = max(1 - hazards[hazards > 0].min(), np.square(events - expected).sum() / n_events, 0.01)
-        return event_outputs(events, np.diff(running, prepend=0), dispersion)
+        return count_outputs(events, trials, dispersion * n_events)
 
     @cached_property
     def _survival(self) -> np.ndarray:
@@ -129,7 +154,7 @@ class SurvivalTarget(Target):
 
     def fit_risks(self, score: np.ndarray) -> np.ndarray:
         """The relative hazards, of mean one, under a Cox model with this one covariate."""
-        score = (score - score.mean()) / max(score.std(), 1e-30)
+        score = (score - score.mean()) / max(score.std(), 1e-6)
         n_events = np.bincount(self._times, self.events)
         slope, risks = 0.0, np.ones(self.n_rows)
         for _ in range(_NEWTON_STEPS):

@@ -77,6 +77,10 @@ class Target(ABC):
         """The outputs of what a fit leaves. Both have shape (k, n_rows), and add up to the scores that were fitted."""
         return outputs.as_outputs(residual)
 
+    def period(self, number: int) -> Outputs:
+        """The outputs for one of the layout's stretches of time."""
+        raise NotImplementedError
+
     def censoring(self) -> Outputs:
         """The outputs of whatever hides part of the target. Only a censored layout has them."""
         raise NotImplementedError
@@ -85,6 +89,10 @@ class Target(ABC):
     def strata(self) -> np.ndarray:
         """A number a row, from 0, for the sets of rows that sampling must not lose."""
         return np.zeros(self.n_rows, int)
+
+    def sort_keys(self) -> list[np.ndarray]:
+        """What a table may be sorted by, if the target is made of several things."""
+        return []
 
     def amounts(self) -> np.ndarray:
         """Shape (n_rows, k): numbers whose means say how a set of rows differs in its targets."""

@@ -15,7 +15,7 @@ from gpuboruta.data.outputs import N_QUESTIONS, EncodedTarget, OutputLayout, sid
 from gpuboruta.data.taming import tame
 from gpuboruta.data.target import ClassTarget, Contrast, NumberTarget, amount_layout, encode_amounts
 
-LIKELY, UNSURE = 0.75, 0.4
+LIKELY, PLAUSIBLE, UNSURE = 0.75, 0.6, 0.4
 """The share of the reading as amounts."""
 _FEWEST_IN_A_HUMP = 4
 _STEEP = 2.0
@@ -27,6 +27,11 @@ class OrderedClassTarget(ClassTarget):
     """Three or more classes whose order may mean something."""
 
     amount_share: float
+
+    @property
+    def is_likely_amount(self) -> bool:
+        """A design then leaves the classes out, since their indicators would blur its filters."""
+        return self.amount_share == LIKELY
 
     @property
     def detail(self) -> str:
@@ -41,7 +46,7 @@ class OrderedClassTarget(ClassTarget):
 
     def amounts(self) -> np.ndarray:
         ranks = tame(self.values[:, None].astype(np.float64))
-        return ranks if self.amount_share > 0.5 else np.c_[ranks / (2 * ranks.std()), super().amounts()]
+        return ranks if self.is_likely_amount else np.c_[ranks / (2 * ranks.std()), super().amounts()]
 
     def contrasts(self) -> Iterator[Contrast]:
         if self.amount_share > 0.5:
@@ -67,11 +72,18 @@ class CodeTarget(NumberTarget):
         return _layout_both_ways(len(self.labels))
 
     def encode(self, seed: int) -> EncodedTarget:
-        return _encode_both_ways(self.values, self.as_classes().encode(seed), 1 - UNSURE)
+        return _encode_both_ways(self.values, self.as_classes().encode(seed), PLAUSIBLE)
 
     def as_classes(self) -> ClassTarget:
         classes = np.searchsorted(self.labels, self.values).astype(np.int32)
         return ClassTarget(classes, self.design, self.weights, labels=self.labels, sizes=self.sizes)
+
+
+def share_as_amounts(values: np.ndarray, counts: np.ndarray) -> float:
+    """For classes that are whole numbers. If the first is the commonest, they may be labels numbered by size."""
+    if not lie_like_amounts(values, counts):
+        return UNSURE
+    return PLAUSIBLE if counts.argmax() == 0 else LIKELY
 
 
 def lie_like_amounts(values: np.ndarray, counts: np.ndarray) -> bool:

@@ -112,6 +112,6 @@ def _label_amounts(target: Target, name: str) -> Iterator[tuple[Hashable, str]]:
         return
     if not isinstance(target, ClassTarget) or isinstance(target, OrderedClassTarget):
         yield np.nan, "the hazard" if isinstance(target, SurvivalTarget) else name
-    if isinstance(target, ClassTarget) and not _is_score(target):
+    if isinstance(target, ClassTarget) and not (isinstance(target, OrderedClassTarget) and target.is_likely_amount):
         labels = pd.Series(target.labels).tolist()
         yield from ((label, f"{name} = {label}") for label in labels[target.n_classes == 2 :])

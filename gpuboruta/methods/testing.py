@@ -39,7 +39,8 @@ def least_p_value(target: Target) -> float:
     """The chance that a column of noise orders the rows as well as any column could."""
     if target.n_rows > _FEW_ROWS and target.n_classes != 2:
         return 0.0
-    sizes = np.bincount(target.values) if target.n_classes else np.unique(target.ordinal, return_counts=True)[1]
+    keys = target.values if target.values.ndim == 1 else target.ordinal
+    sizes = np.bincount(keys) if target.n_classes else np.unique(keys, return_counts=True)[1]
     log_orders = math.lgamma(target.n_rows + 1) - sum(math.lgamma(size + 1) for size in sizes.tolist())
     # Classes may lie along a column in any order, and a number may rise or fall.
     log_perfect = math.lgamma(np.count_nonzero(sizes) + 1) if target.n_classes else math.log(2)

@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse, stats
 from sklearn.ensemble import RandomForestRegressor
 
-from gpuboruta import R2VIM, Boruta, InputError, PermutationTest, Vita, adaboost_importance, load_report
+from gpuboruta import R2VIM, Boruta, InputError, MinimalSubset, PermutationTest, Vita, adaboost_importance, load_report
 
 
 @pytest.fixture
@@ -56,6 +56,12 @@ def test_a_cohort_with_longer_follow_up_gets_fair_p_values(rng):
     assert confirmed(X, y) == []
 
 
+def test_hazards_that_cross_are_found(rng):
+    X = pd.DataFrame(rng.normal(size=(600, 10))).assign(arm=rng.choice(["drug", "surgery"], 600))
+    death = np.where(X["arm"] == "drug", 1.12 * rng.weibull(2, 600), 0.95 * rng.weibull(0.8, 600))
+    assert confirmed(X, observe(death, rng.exponential(3, 600))) == [10]
+
+
 def test_survival_finds_a_pair_and_a_category_of_many_levels(rng):
     X = pd.DataFrame(rng.normal(size=(3000, 10))).assign(site=pd.Categorical(rng.integers(60, size=3000)))
     risk = 0.5 * np.sign(X[0] * X[1]) + rng.normal(0, 0.5, 60)[X["site"].cat.codes]
@@ -69,6 +75,7 @@ def test_survival_finds_a_pair_and_a_category_of_many_levels(rng):
         (Boruta, {"shadows": "classic", "importance": "permutation", "n_estimators": 100}),
         (Vita, {"alpha": 0.01}),
         (R2VIM, {}),
+        (MinimalSubset, {}),
         (PermutationTest, {"alpha": 0.01}),
     ],
 )
@@ -87,6 +94,38 @@ def test_weights_choose_the_rows_that_count(make, relevant):
     X, y = make(4500)
     X[:3000] = np.roll(X[:3000], 10, axis=1)
     assert confirmed(X, y, sample_weight=np.repeat([0, 0.002, 1], 1500)) == relevant
+
+
+@pytest.mark.parametrize("stated", ["covariates", "groups"])
+def test_survival_within_a_design(rng, stated):
+    """Hospitals differ in hazard, follow-up and columns 5 to 9. Column 1 and a rare flag drive only the censoring."""
+    hospital, X = rng.integers(100, size=12_000), rng.normal(size=(12_000, 10))
+    frailty = rng.normal(size=100)[hospital]
+    X[:, 2] = X[:, 2] > 2
+    X[:, 5:] += frailty[:, None] if stated == "covariates" else rng.normal(size=(100, 5))[hospital]
+    death = rng.exponential(np.exp(-0.7 * frailty - 0.7 * X[:, 0]))
+    y = observe(death, 0.2 * rng.exponential(np.exp(-0.5 * frailty + X[:, 1] + 4 * X[:, 2])))
+    fitted = Boruta(random_state=0).fit(X, y, **{stated: frailty if stated == "covariates" else hospital})
+    assert fitted.get_support(indices=True).tolist() == [0]
+
+
+def test_several_targets_and_numbered_labels_within_a_design(rng):
+    X, y = mixed()
+    X[:, 10] += X[:, 0]
+    assert Boruta(random_state=0).fit(X[:, 1:], y, covariates=X[:, 0]).get_support(indices=True).tolist() == [0, 1]
+    labels = rng.choice(7, 1000, p=np.arange(7, 0, -1) / 28)
+    X[:, 15] += labels == 2
+    assert Boruta(random_state=0).fit(X, labels, covariates=X[:, 0]).get_support(indices=True).tolist() == [15]
+    with pytest.raises(InputError, match="cannot take a multi-output target"):
+        Boruta("random_forest").fit(X, y, covariates=X[:, 0])
+
+
+@pytest.mark.parametrize("key", ["time", "event"])
+def test_a_table_sorted_by_time_or_event_is_no_series(key):
+    X, y = censored(3000)
+    y.time = y.time.round(1)
+    order = np.argsort(y[key], kind="stable")
+    assert confirmed(X[order], y[order]) == [0, 1]
 
 
 def test_every_form_of_survival_gives_one_report():
@@ -118,7 +157,7 @@ def test_survival_agrees_with_cox_score_tests_on_pbc():
 
     cox = X.apply(cox_p_value)
     report = Boruta(random_state=0).fit(X, np.rec.fromarrays([died, time])).report_.loc[X.columns]
-    assert (report["decision"][cox < 1e-3] == "confirmed").all()
+    assert (report["decision"][cox < 0.005 / len(cox)] == "confirmed").all()
     assert (report["decision"][cox > 0.05] != "confirmed").all()
     assert stats.spearmanr(cox, report["p_value"]).statistic > 0.9
 

@@ -53,6 +53,15 @@ def test_the_cox_fit_recovers_a_hazard_ratio(rng):
     assert np.polyfit(x, np.log(risks), 1)[0] == pytest.approx(1.5, abs=0.05)
 
 
+def test_strata_have_their_own_baselines(rng):
+    time, event, strata = rng.integers(30, size=300), rng.random(300) < 0.5, rng.integers(7, size=300)
+    target = survival(time, event)
+    excess = target.excess_given(np.zeros(300), strata)
+    for rows in (np.flatnonzero(strata == stratum) for stratum in range(7)):
+        alone = survival(time[rows], event[rows]).excess_events
+        np.testing.assert_allclose(excess[rows], alone + target.excess_events[rows].mean(), atol=1e-9)
+
+
 STEPS = np.arange(30.0)
 
 

@@ -9,14 +9,13 @@ import numpy as np
 from gpuboruta.data.containers import Container
 from gpuboruta.data.design.covariates import Residuals, build_basis, fit_linear, refuse_determining
 from gpuboruta.data.design.filters import Runs
+from gpuboruta.data.design.remainders import make_remainder
 from gpuboruta.data.design.stated import Covariate
 from gpuboruta.data.design.whitening import Whitening, plan_whitening
-from gpuboruta.data.outputs import OutputGroup
-from gpuboruta.data.residual_target import ResidualTarget
 from gpuboruta.data.rows import RowDesign
+from gpuboruta.data.survival import SurvivalTarget
 from gpuboruta.data.table import Table
 from gpuboruta.data.taming import tame
-from gpuboruta.data.target import Target
 from gpuboruta.runtime.device import Array, to_host
 
 _MANY_LEVELS = 16
@@ -57,6 +56,10 @@ def filter_table(table: Table, covariates: list[Covariate]) -> Table | None:
         design, keeps_means = RowDesign(table.n_rows, largest.values.astype(int)), False
 
     fitted = fit_linear(build_basis(covariates, scores, table.n_rows), scores)
+    if isinstance(table.target, SurvivalTarget):  # Covariates and groups multiply a hazard, and do not add to it.
+        by_risk = _quantile_bins(fitted[:, 0], min(table.n_rows // 100, 20))
+        scores = table.target.excess_given(fitted[:, 0], by_risk if design.groups is None else design.groups)[:, None]
+        fitted = fit_linear(build_basis(covariates, scores, table.n_rows), scores)
     whitening = plan_whitening(design, scores - fitted, outcome, keeps_means)
     if not (whitening.filters or whitening.refinements or adjusts):
         return table
@@ -69,8 +72,7 @@ def filter_table(table: Table, covariates: list[Covariate]) -> Table | None:
     values = np.concatenate(pieces)
     if whitening.has_memory:
         values *= _damp_jumps(container)[:, None]
-    target = ResidualTarget(values, RowDesign(len(values)), groups=_output_groups(table.target, values.shape[1]))
-    return Table(container, target, derived=table.derived)
+    return Table(container, make_remainder(table.target, values, container.kept), derived=table.derived)
 
 
 def _damp_jumps(container: Container) -> np.ndarray:
@@ -83,13 +85,6 @@ def _damp_jumps(container: Container) -> np.ndarray:
     loudness = np.median(squares / np.maximum(squares.mean(axis=0), 1e-300), axis=1)
     typical = max(float(np.median(loudness)), 1e-12)
     return np.sqrt(typical / np.where(loudness > _JUMP * typical, loudness, typical))
-
-
-def _output_groups(target: Target, n_outputs: int) -> tuple[OutputGroup, ...]:
-    """Classes are tested together. Other outputs may correlate, so each is tested apart."""
-    if n_outputs == target.n_classes:
-        return (OutputGroup(n_outputs, 1.0, exclusive=True),)
-    return (OutputGroup(1, 1 / n_outputs),) * n_outputs
 
 
 def _are_whole_groups(groups: np.ndarray | None, outcome: np.ndarray) -> bool:

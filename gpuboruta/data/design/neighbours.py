@@ -57,6 +57,9 @@ def classify_order(table: Table) -> Order:
         return Order.MEANINGLESS
 
     columns = subtract_means(_standardise(table.peek(rows, table.spread_columns(_PROBED_COLUMNS))[0]), strata)
+    if keys := [key[rows] for key in table.target.sort_keys()]:  # Columns follow whatever the rows are sorted by.
+        basis = subtract_means(tame(np.column_stack(keys).astype(np.float64)), strata)
+        columns = columns - basis @ np.linalg.lstsq(basis, columns, rcond=1e-8)[0]
     few_runs = isinstance(table.target, ClassTarget) and n_runs < _FEW_RUNS
     if not _inflates(target, columns, _INFLATION_WITH_FEW_RUNS if few_runs else _INFLATION):
         return Order.MEANINGLESS
@@ -88,7 +91,9 @@ def _count_runs(table: Table, order: np.ndarray | None) -> tuple[int, bool]:
     n_runs = int(n_rises + n_falls + 1)
     if isinstance(table.target, ClassTarget):
         return n_runs, n_runs <= n_lots * table.target.n_classes
-    return n_runs, bool(min(n_rises, n_falls) < n_lots)
+    keys = (key if order is None else key[order] for key in table.target.sort_keys())
+    n_turns = [min(np.count_nonzero(key[1:] > key[:-1]), np.count_nonzero(key[1:] < key[:-1])) for key in keys]
+    return n_runs, bool(min(n_rises, n_falls, *n_turns) < n_lots)
 
 
 def _standardise(block: np.ndarray) -> np.ndarray:

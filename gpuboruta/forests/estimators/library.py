@@ -11,9 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuboruta.data.categories import MAX_PLAIN_LEVELS
-from gpuboruta.data.residual_target import ResidualTarget
 from gpuboruta.data.table import Table
-from gpuboruta.data.target import ClassTarget, NumberTarget, Target
+from gpuboruta.data.target import Target
 from gpuboruta.errors import DeviceError, InputError
 from gpuboruta.forests.base import GINI, Forest, Round, Settings
 from gpuboruta.forests.estimators.dense import order_levels, read_dense
@@ -103,7 +102,7 @@ class DenseLibrary(ABC):
     def prepare(
         self, table: Table, device: Device, threads: Threads, rng: np.random.Generator, runs_on: Device
     ) -> DenseTable:
-        if not isinstance(table.target, ClassTarget | NumberTarget | ResidualTarget):
+        if table.target.task not in ("classification", "regression"):
             raise InputError(f"{self.name} cannot take a {table.target.task} target. Use forest='fast', which can.")
         order = table.design.random_order(rng)
         values, n_levels = read_dense(table, order, device, self.max_levels, self.takes_missing())

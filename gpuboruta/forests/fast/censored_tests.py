@@ -19,9 +19,10 @@ import numpy as np
 from gpuboruta.forests.fast.layout import COMBINED
 from gpuboruta.forests.fast.marginal_tests import MarginalTests, RealEvidence
 from gpuboruta.forests.fast.packed import TargetView
-from gpuboruta.runtime.device import to_host
+from gpuboruta.runtime.device import Array, device_of, to_host
 from gpuboruta.stats.shadows import Columns
 
+PERIODS_SHARE = 0.2
 _RELATED = 5.0
 """Evidence from which a column counts as related to the censoring or the fit. One other in 200 reaches it."""
 _FAINT = 0.15
@@ -54,6 +55,18 @@ class CensoredTests(MarginalTests):
         most = np.full(self._n_columns, np.inf)
         most[asked[is_unrelated]] = self._combined(asked, real.view)[is_unrelated]
         return RealEvidence(real.view, np.minimum(real.evidence, most), np.minimum(real.for_ranking, most))
+
+    def _test(self, columns: Columns, view: TargetView) -> Array:
+        """An effect that fades or turns round cancels in a test of the whole time, so each period is tested too."""
+        evidence, n_periods = super()._test(columns, view), self._layout.n_periods
+        if n_periods == 0 or view != TargetView(view.target_seed):
+            return evidence
+        mixed = evidence[COMBINED] + math.log(1 - PERIODS_SHARE)
+        for period in range(n_periods):
+            in_period = super()._test(columns, view._replace(period=period))[COMBINED]
+            mixed = device_of(mixed).xp.logaddexp(mixed, in_period + math.log(PERIODS_SHARE / n_periods))
+        evidence[COMBINED] = mixed
+        return evidence
 
     def _combined(self, columns: np.ndarray, view: TargetView) -> np.ndarray:
         return np.round(to_host(self._test(Columns.real(columns), view))[COMBINED], 3)

@@ -30,6 +30,8 @@ class TargetView(NamedTuple):
     """See what was taken out, in place of what is left."""
     censoring: bool = False
     """See the censoring, in place of the target."""
+    period: int | None = None
+    """See only this stretch of time."""
 
 
 class OutputPlanes(NamedTuple):
@@ -90,7 +92,7 @@ class PackedTable:
 
     def outputs(self, view: TargetView) -> OutputPlanes:
         """The target's outputs, or one part of it if the view adjusts for some columns."""
-        return self.memo.get(f"outputs {bool(view.adjusted_for)}", view, lambda: self._make_outputs(view))
+        return self.memo.get(f"outputs {bool(view.adjusted_for)} {view.period}", view, lambda: self._make_outputs(view))
 
     def _split_target(self, view: TargetView) -> SplitTarget:
         score, columns = self.encoded(view.target_seed).score, list(view.adjusted_for)
@@ -100,6 +102,8 @@ class PackedTable:
 
     def _make_outputs(self, view: TargetView) -> OutputPlanes:
         outputs = self.target.censoring() if view.censoring else self.encoded(view.target_seed).outputs
+        if view.period is not None:
+            outputs = self.target.shuffled(view.target_seed).period(view.period)
         if view.adjusted_for:
             split = self.memo.get("split", (view.target_seed, view.adjusted_for), lambda: self._split_target(view))
             fitted, residual = split.fitted[None, :], split.residual[None, :]
