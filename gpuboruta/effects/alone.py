@@ -18,7 +18,7 @@ SEEN, CLEAR = 7.0, 12.0
 _BEND = 4.6
 """Evidence that a departure from the trend needs."""
 _AGAINST = 2.5
-"""Standard errors by which no cut may lean the other way, if a shape is to have a direction."""
+"""Standard errors by which a cut may lean the other way, at most, if a shape is to have a direction."""
 _MOST_FITTED = 32
 _PRIOR_ROWS = 5
 _TINY = 1e-9
@@ -67,7 +67,7 @@ def find_effects(bins: Bins, scores: np.ndarray, weights: np.ndarray, response: 
     bend_evidence = np.maximum(evidence_of(bend, bend_freedom), evidence_of(best_cut - trend, 1) - np.log(freedom))
     is_bent = (bend_evidence > _BEND) & (np.maximum(bend - bend_freedom, best_cut - trend) > trend)
     is_shape = bins.is_category | (is_bent & (freedom > 1))
-    one_way = (np.minimum(up, down) < _AGAINST) & (np.maximum(up, down) > _AGAINST)
+    one_way = np.minimum(up, down) < np.minimum(_AGAINST, np.maximum(up, down) / 3)
     direction = np.where(is_shape, np.sign(up - down) * one_way, np.sign(slope))
 
     # The more of the rows have a bin nearly to themselves, the less the chi-square can vary by chance.

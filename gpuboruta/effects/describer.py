@@ -10,7 +10,7 @@ import pandas as pd
 
 from gpuboruta.data.derived.extended import Derivation
 from gpuboruta.data.table import Table
-from gpuboruta.effects.alone import CLEAR, FOUND_BY, INTERACTION
+from gpuboruta.effects.alone import CLEAR, FOUND_BY, INTERACTION, SEEN
 from gpuboruta.effects.batch import Batch
 from gpuboruta.effects.oddities import WORTH_A_LOOK, find_identifiers, find_leaks
 from gpuboruta.effects.profiles import Profiler
@@ -26,6 +26,7 @@ _CONTEXT = 4
 """So many of the best columns join every batch, since they are the likeliest partners and the loudest noise."""
 _FIRST_CELLS, _SECOND_CELLS = 1 << 18, 1 << 22
 _FEWEST_ROWS, _MOST_FIRST_ROWS = 1 << 12, 1 << 14
+_SMALL_CELLS, _FEW_COLUMNS = 1 << 20, 32
 _FAINT = 3.0
 """Evidence below which a confirmed column must owe its place to other columns."""
 _NOTHING = 1.5
@@ -78,13 +79,17 @@ class Describer:
         """The leaks and the identifiers."""
 
     def run(self) -> Self:
-        n_described = len(self.names)
+        n_described, n_all = len(self.names), self._table.n_rows
         n_rows = int(np.clip(_FIRST_CELLS // n_described, _FEWEST_ROWS, _MOST_FIRST_ROWS))
-        n_sampled = self._fill(np.arange(n_described), n_rows)
-        # On a large table, an effect can be real and yet too faint for a sample to show.
-        unclear = np.flatnonzero(self._evidence[: self._n_selected] < CLEAR)
+        is_small = n_all <= _SMALL_CELLS // max(n_described, _FEW_COLUMNS)
+        n_sampled = self._fill(np.arange(n_described), n_all if is_small else n_rows)
+
+        # On a large table, an effect can be real and yet too faint for a sample to show. A column that is only
+        # tentative is not worth reading a million rows for.
+        n_worth_it = self._n_selected if n_all <= _SMALL_CELLS // _CONTEXT else self._n_confirmed
+        unclear = np.flatnonzero(self._evidence[:n_worth_it] < CLEAR)
         n_rows = _SECOND_CELLS // max(len(unclear) + _CONTEXT, self._subject.target.n_classes)
-        if len(unclear) and min(n_rows, self._table.n_rows) > 2 * n_sampled:
+        if len(unclear) and min(n_rows, n_all) > 2 * n_sampled:
             self._fill(unclear, n_rows)
         return self
 
@@ -114,7 +119,9 @@ class Describer:
         columns["found_by"][own] = np.array(FOUND_BY, object)[np.where(needs_others, INTERACTION, effects.kind[places])]
         columns["direction"][own] = np.where(needs_others, 0, effects.direction[places]).astype(int)
         columns["effect"][own] = np.sqrt(np.minimum(effects.share[places], 1)).round(3)
-        shows_nothing = own[(effects.evidence[places] < _NOTHING) & ~needs_others]
+        # Selection made a tentative column look faintly related in all the rows, but not in a sample of them.
+        least = _NOTHING if batch.sample.n_rows == self._table.n_rows else SEEN
+        shows_nothing = own[(effects.evidence[places] < least) & (own >= self._n_confirmed) & ~needs_others]
         columns["found_by"][shows_nothing], columns["direction"][shows_nothing] = np.nan, 0
         for column, partner, response in zip(own, effects.partner[places], effects.response[places], strict=True):
             columns["partner"][column] = np.nan if partner < 0 else self.names[members[partner]]

@@ -197,3 +197,10 @@ def test_hidden_effects(cupy):
     fitted = boruta().fit(cupy.asarray(X), y)
     assert_same_run(fitted, boruta(device="cpu").fit(X, y))
     assert fitted.support_[[0, 1, 3, 4]].all()
+
+
+def test_a_sample_of_a_table_on_the_card_is_described_as_on_the_host(cupy):
+    X, y = numbers("regression", 40_000)
+    on_card = boruta(max_iter=2).fit(cupy.asarray(X), y)
+    assert_same_run(on_card, boruta(max_iter=2, device="cpu").fit(X, y))
+    assert on_card.report_["direction"].iloc[:2].tolist() == [1, 1]

@@ -129,6 +129,8 @@ def test_partitions_sorted_by_target_and_a_killed_worker(client, tmp_path, tmp_p
     assert set(calm.get_feature_names_out()) == set(relevant)
     assert list(calm.transform(X).columns) == relevant
     assert isinstance(calm.transform(X), dd.DataFrame)
+    assert calm.report_.loc[["tenure", "rating"], "direction"].tolist() == [-1, 1]
+    assert calm.report_.loc["latitude", "partner"] == "longitude"
     with two_workers(tmp_path_factory.mktemp("dask")) as doomed:
         assert_frame_equal(fit_while_a_worker_dies(doomed, X, y), calm.report_, check_exact=True)
 
@@ -139,6 +141,7 @@ def test_shards_pool_their_evidence_and_obey_weights(client):
     y = np.where(weights, 0.02 * X[:, 0], X[:, 1]) + rng.normal(size=len(X))
     selector = Boruta(random_state=0, client=client).fit(da.from_array(X, chunks=(25_000, 4)), y, weights)
     assert selector.get_support(indices=True).tolist() == [0]
+    assert selector.report_.loc["x0", ["found_by", "direction"]].tolist() == ["trend", 1]
 
 
 def test_table_larger_than_a_workers_memory(client):
