@@ -36,7 +36,7 @@ def describe(
 
     A column can rise with the target overall and fall with it at equal age, so the words come from `tested`.
     """
-    subject, rng = Subject(target_name, table.target), np.random.default_rng([seed, 2])
+    subject, rng = Subject(table.container, table.target, target_name), np.random.default_rng([seed, 2])
     plain = adjusted = Describer(table, names, selection, subject, rng).run()
     if isinstance(tested.container, FilteredColumns):
         adjusted = Describer(tested, names, selection, subject, rng).run()

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from gpuboruta.data.containers import Container
 from gpuboruta.data.residual_target import ResidualTarget
 from gpuboruta.data.several import SeveralTarget
 from gpuboruta.data.survival import SurvivalTarget
@@ -32,10 +33,11 @@ class Response(NamedTuple):
 
 
 class Subject(NamedTuple):
-    """The user's own target, and what to call it."""
+    """The user's own columns and target, and what to call the target."""
 
-    name: str
+    container: Container
     target: Target
+    name: str
 
 
 def main_responses(target: Target, subject: Subject) -> list[Response]:

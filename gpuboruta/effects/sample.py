@@ -50,11 +50,11 @@ class Sample:
 
         The columns in `groupings`, which are numbered from 0, give the levels of that grouping instead.
         """
-        container = self.table.container
-        if isinstance(container, FilteredColumns):
-            part, values, n_levels = _read_filtered(container, self.table.container_rows(), positions)
+        own, seen = self.subject.container, self.table.container
+        if isinstance(seen, FilteredColumns):
+            part, values, n_levels = _read_filtered(own, seen, self.table.container_rows(), positions)
         else:
-            part, values, n_levels = _read_plain(container, self.table.rows, positions)
+            part, values, n_levels = _read_plain(own, self.table.rows, positions)
         for column, grouping in groupings.items():
             values[column], n_levels[column] = regroup(part, column, grouping)
         return part, values, n_levels
@@ -76,14 +76,14 @@ def _read_plain(container: Container, rows: np.ndarray | None, positions: np.nda
     return part, np.array(values.T, order="C"), n_levels
 
 
-def _read_filtered(container: FilteredColumns, rows: np.ndarray, positions: np.ndarray) -> Read:
+def _read_filtered(own: Container, filtered: FilteredColumns, rows: np.ndarray, positions: np.ndarray) -> Read:
     """A filter needs all the rows, so a few columns are read at a time."""
-    source, blocks, n_levels = container.source, [], []
-    for span in spans(len(positions), _FILTERED_CELLS // source.container.n_rows):
-        block, levels = container.read_from(excerpt(source.container, None, positions[span]), slice(None))
+    blocks, n_levels = [], []
+    for span in spans(len(positions), _FILTERED_CELLS // own.n_rows):
+        block, levels = filtered.read_from(excerpt(own, None, positions[span]), slice(None))
         blocks.append(block[rows].T)
         n_levels.append(levels)
-    part = excerpt(source.container, source.container_rows()[container.kept[rows]], positions)
+    part = excerpt(own, filtered.source.container_rows()[filtered.kept[rows]], positions)
     return part, np.ascontiguousarray(np.concatenate(blocks)), np.concatenate(n_levels)
 
 

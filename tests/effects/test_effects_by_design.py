@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gpuboruta import Boruta, MinimalSubset, Vita
+from gpuboruta import Boruta, MinimalSubset, Vita, make_demo
 from gpuboruta.report.page import page_html
 from gpuboruta.report.paragraph import methods_paragraph
 
@@ -69,3 +69,12 @@ def test_within_pairs_and_along_random_walks():
     steps[:, 0] += 0.5
     row = Vita(n_estimators=30, random_state=0).fit(np.cumsum(steps, axis=0), y, time=True).report_.loc["x0"]
     assert row[["found_by", "direction"]].tolist() == ["trend", -1]
+
+
+def test_a_table_with_a_timestamp_keeps_its_words_beside_a_covariate():
+    X, y, _ = make_demo()
+    y |= (X["signed_up"].dt.day_of_week == 5) & (X["noise_01"] > 0)
+    selector = Boruta(random_state=0).fit(X, y, covariates=X["noise_00"])
+    names = ["tenure", "usage", "rating", "latitude", "signed_up"]
+    assert selector.report_.loc[names, "found_by"].tolist()[:4] == ["trend", "shape", "missingness", "interaction"]
+    assert selector.report_.loc[names, "effect"].min() > 0.05
