@@ -10,7 +10,6 @@ import numpy as np
 
 from gpuboruta.data.containers import Partitioned
 from gpuboruta.data.table import Table
-from gpuboruta.runtime.device import to_host
 
 _SAMPLED_ROWS = 2048
 _VALUE_STEPS = (1.1, 2.5, 8, 40)
@@ -23,10 +22,10 @@ def column_kinds(table: Table) -> np.ndarray:
     kinds = np.zeros(table.n_columns, int)
     if isinstance(table.container, Partitioned):
         return kinds
-    rows = table.container_rows()[:: -(-table.n_rows // _SAMPLED_ROWS)]
+    rows = np.arange(0, table.n_rows, -(-table.n_rows // _SAMPLED_ROWS))
     for columns in table.chunks(table.container.device):
-        block, n_levels = table.container.read(columns)
-        n_values = _count_effective_values(to_host(block)[rows])
+        block, n_levels = table.peek(rows, columns)
+        n_values = _count_effective_values(block)
         by_levels = len(_VALUE_STEPS) + 1 + np.searchsorted(_LEVEL_STEPS, n_levels, side="right")
         kinds[columns] = np.where(n_levels > 2, by_levels, np.searchsorted(_VALUE_STEPS, n_values))
     return np.unique(kinds, return_inverse=True)[1]

@@ -27,6 +27,8 @@ _FOUND = 3
 """Evidence, beyond what the luckiest column would have, that makes a column a leader."""
 _MOST_LEADERS = 32
 _FEWEST_SHADOWS = 16
+_CLEARLY_IN, _CLEARLY_OUT = 0.005, 2
+"""While some p-value times the number of columns lies between these, more rounds could change a decision."""
 _FEWEST_OF_A_KIND = 4
 _SHADOWS_PER_SHUFFLE = 1024
 
@@ -138,22 +140,24 @@ def _measure_importance(
     n_passes = min(ROUNDS_PER_SHADOW, max_rounds // n_sets)
     real, sources = Columns.real(np.arange(n_columns)), _shadow_sources(kinds)
     shifts = rng.integers(1, forest.max_shift + 1, (n_sets, len(sources)), dtype=np.int32)
-    # In each pass the shadows are dealt to the rounds anew, so that no two rounds fit the same table.
-    sets = np.broadcast_to(np.arange(n_sets)[:, None], shifts.shape)
-    deals = np.concatenate([rng.permuted(sets, axis=0) for _ in range(n_passes)])
-    slots = np.arange(len(sources))
-    rounds = [Round(real.join(Columns(sources, shifts[deal, slots])), draw_seed(rng)) for deal in deals]
-
-    history, null_history, null = np.empty((len(rounds), n_columns)), [], np.zeros(shifts.shape)
-    for number, scores in enumerate(forest.importances(rounds)):
-        history[number] = scores[:n_columns]
-        null[deals[number], slots] += scores[n_columns:] / n_passes
-        null_history.append(min_mean_max(scores[n_columns:]))
-        show(number + 1, len(rounds), "")
-    importance = history.mean(axis=0)
-    p_values = p_values_by_kind(importance, kinds, null, kinds[sources])
-    stop_reason = _stop_reason(len(rounds), SHADOW_SETS * ROUNDS_PER_SHADOW)
-    return Measured(p_values, importance, history, np.array(null_history), stop_reason)
+    sets, slots = np.broadcast_to(np.arange(n_sets)[:, None], shifts.shape), np.arange(len(sources))
+    history, null_history, null_sums = [], [], np.zeros(shifts.shape)
+    for n_done in range(1, n_passes + 1):
+        # In each pass the shadows are dealt to the rounds anew, so that no two rounds fit the same table.
+        deals = rng.permuted(sets, axis=0)
+        rounds = [Round(real.join(Columns(sources, shifts[deal, slots])), draw_seed(rng)) for deal in deals]
+        for deal, scores in zip(deals, forest.importances(rounds), strict=True):
+            history.append(scores[:n_columns].astype(np.float64))
+            null_sums[deal, slots] += scores[n_columns:]
+            null_history.append(min_mean_max(scores[n_columns:]))
+            show(len(history), n_sets * n_passes, "")
+        importance = np.mean(history, axis=0)
+        p_values = p_values_by_kind(importance, kinds, null_sums / n_done, kinds[sources])
+        is_clear = not ((p_values * n_columns > _CLEARLY_IN) & (p_values < min(_CLEARLY_OUT / n_columns, 0.1))).any()
+        if is_clear:
+            break
+    wanted = len(history) if is_clear and n_sets == SHADOW_SETS else SHADOW_SETS * ROUNDS_PER_SHADOW
+    return Measured(p_values, importance, np.array(history), np.array(null_history), _stop_reason(len(history), wanted))
 
 
 def _shadow_sources(kinds: np.ndarray) -> np.ndarray:

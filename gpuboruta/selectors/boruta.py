@@ -28,7 +28,9 @@ class Boruta(BorutaOptions, Selector):
         Test every pair of columns for an interaction, on all rows. By default that is done where it about
         doubles the time at most: up to 6,000 columns on any table, and more on short ones.
     max_iter : int, default=100
-        Most rounds. Champion shadows need 10 with the default score, and 24 with the others.
+        Most rounds. Champion shadows need 10 with the default score, and 8 to 24 with the others.
+    keep : list of column names, optional
+        Columns that are never judged and always passed on by `transform`.
     rough_fix : bool, default=False
         Settle tentative columns by comparing their median importance with the best shadow's.
     n_estimators, max_depth : int, optional
