@@ -36,6 +36,8 @@ class Table:
     """Set if some columns have further readings. Those that were made are the container's last columns."""
     n_given: int = 0
     """How many of the last columns are not to be judged, but to be in a model from the start."""
+    series: Table | None = None
+    """If these rows were filtered out of one series in time, that series."""
 
     @property
     def n_rows(self) -> int:

@@ -17,6 +17,7 @@ from gpuboruta.methods.crediting import credit_sources
 from gpuboruta.methods.options import Options
 from gpuboruta.methods.race import Race, run_race
 from gpuboruta.methods.second_look import look_again
+from gpuboruta.methods.slow_relations import with_slow_relations
 from gpuboruta.methods.testing import resolution_notes
 from gpuboruta.result import Decision
 from gpuboruta.runtime.progress import Show
@@ -76,6 +77,7 @@ class BorutaMethod(BorutaOptions, Method):
         measured = measure_against_shadows(forest, workspace, int(self.max_iter), all_pairs, rng, show)
         measured, notes = look_again(measured, workspace, forest.settings, all_pairs, rng)
         measured, found_through = credit_sources(measured, workspace.table.derived)
+        measured = with_slow_relations(measured, workspace.table.series, forest.settings.importance == EVIDENCE)
         p_values, bars = measured.p_values, measured.null_history[:, 2]
         q_values = adjust_p_values(p_values, self.correction)
         confirmed = q_values <= self.level

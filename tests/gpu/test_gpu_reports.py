@@ -40,6 +40,16 @@ def test_other_kinds_of_target(cupy, task, importance):
     assert set(fitted.report_.index[:2]) <= {"x0", "x1", "x3"}
 
 
+@pytest.mark.parametrize("on_card", [False, True])
+def test_study_designs(cupy, on_card):
+    X, y = numbers()
+    day, shop = np.divmod(np.arange(len(y)), 10)
+    design = {"groups": shop, "time": day, "covariates": np.sin(day)}
+    on_cpu = boruta(device="cpu").fit(X, y, **design)
+    assert_same_run(boruta(device="cuda").fit(cupy.asarray(X) if on_card else X, y, **design), on_cpu)
+    assert on_cpu.support_[0]
+
+
 def test_boruta_with_its_defaults(cupy):
     assert on_both(Boruta(random_state=0), *numbers()).get_support(indices=True).tolist() == [0, 1]
 

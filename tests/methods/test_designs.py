@@ -90,6 +90,32 @@ def test_subjects_that_follow_each_other_are_recognised(rng):
     assert "taken as a group" in fit(X, sick[who]).summary()
 
 
+def test_a_relation_between_slow_movements_is_found(rng):
+    """The column reads the weather so roughly that its changes say next to nothing."""
+    weather = slow(rng, 6000, 0.97)
+    X = np.c_[0.35 * weather + rng.normal(size=6000), slow(rng, (6000, 8), 0.97)]
+    assert found(X, weather) == [0]
+
+
+def test_calm_and_wild_spells_are_no_relation(rng):
+    returns = np.exp(slow(rng, (3000, 21), 0.99)) * rng.normal(size=(3000, 21))
+    assert len(found(returns[:, 1:], returns[:, 0], time=False)) > 2
+    assert found(returns[:, 1:], returns[:, 0]) == []
+
+
+def test_a_state_that_seldom_changes(rng):
+    state = np.cumsum(rng.random(4000) < 0.008) % 2
+    X = slow(rng, (4000, 30), 0.98)
+    X[:, 0] += state
+    assert found(X, state) == [0]
+
+
+def test_a_join_that_adds_several_columns(rng):
+    X, rows = rng.normal(size=(500, 20)), rng.permutation(np.repeat(np.arange(500), rng.integers(1, 8, 500)))
+    items = np.c_[rng.integers(50, size=(len(rows), 3)), rng.normal(size=(len(rows), 2))]
+    assert found(np.c_[X[rows], items], (X[:, 0] + rng.normal(size=500))[rows]) == [0]
+
+
 @pytest.mark.parametrize("key", ["target", "classes", "column"])
 def test_sorted_tables_lose_nothing(rng, key):
     X = rng.normal(size=(1000, 10))

@@ -81,6 +81,18 @@ def test_report_is_that_of_one_machine(client, selector):
     assert_frame_equal(shared.report_, alone.report_, check_exact=True)
 
 
+def test_designs_work_with_a_client_and_are_refused_on_partitions(client):
+    import dask.array
+
+    X, y, _ = make_demo(600)
+    design = {"groups": np.arange(600) // 4, "time": np.arange(600) % 4, "covariates": np.sin(np.arange(600))}
+    alone, shared = (Boruta(random_state=0, client=each).fit(X, y, **design) for each in (None, client))
+    pd.testing.assert_frame_equal(shared.report_, alone.report_)
+    for name, values in design.items():
+        with pytest.raises(InputError, match=f"{name}= does not work on a Dask collection"):
+            Boruta(client=client).fit(dask.array.zeros((600, 3), chunks=200), y, **{name: values})
+
+
 def test_table_is_sent_once_to_each_worker(client, monkeypatch):
     sent, scatter = [], client.scatter
     monkeypatch.setattr(client, "scatter", lambda data, **to: sent.append(to["workers"][0]) or scatter(data, **to))

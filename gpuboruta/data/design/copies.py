@@ -16,6 +16,7 @@ _PROBE_WIDTHS = (24, 768)
 _BAND = 4
 _FEWEST_PAIRS = 3
 _N_TRIALS = 6
+_SEVERAL = 4
 _STRAY = 0.1
 """A column is shared by copies if they differ in it less than this share of what chance would give."""
 
@@ -36,48 +37,51 @@ def find_copies(table: Table) -> np.ndarray | None:
         if np.median(surprise.sum(axis=1)) > 2 * np.log(len(rows)) or width >= table.n_columns:
             break
     outcome = _hash(_as_words(table.target.values[rows, None]))
-    for _ in range(_N_TRIALS):
-        if (shared := _shared_columns(words, surprise, outcome, fewest, rng)) is not None:
-            return _number_sets(table, np.arange(table.n_columns)[columns][shared])
-    return None
+    # A trial that matches on a column which tells copies apart finds few of them, so the fullest one counts.
+    trials = (_shared_columns(words, surprise, outcome, fewest, rng) for _ in range(_N_TRIALS))
+    n_pairs, shared = max(trials, key=lambda trial: trial[0])
+    return _number_sets(table, np.arange(table.n_columns)[columns][shared]) if n_pairs else None
 
 
 def _shared_columns(
     words: np.ndarray, surprise: np.ndarray, outcome: np.ndarray, fewest: float, rng: np.random.Generator
-) -> np.ndarray | None:
-    """Pair up rows that agree on a random few columns. If the pairs are copies, mask the columns that they share."""
+) -> tuple[int, np.ndarray]:
+    """Pair up rows that agree on a random few columns. Count the pairs if they are copies, and mask what they share."""
     n_rows = len(words)
     information = surprise.mean(axis=0)
     order = rng.permutation(np.flatnonzero(information < np.log(n_rows) - fewest / n_rows))  # Columns that repeat.
     enough = min(2 * np.log(n_rows), 0.7 * information[order].sum())
-    matched = order[: np.searchsorted(np.cumsum(information[order]), enough) + 1]
+    matched = order[: np.searchsorted(np.cumsum(information[order]), enough) + 1][: max(len(order) - 1, 2)]
     unlikely = np.flatnonzero(surprise[:, matched].sum(axis=1) > np.log(n_rows) + 1)
     keys = _hash(words[np.ix_(unlikely, matched)])
     by_key = np.argsort(keys, kind="stable")
     is_pair = np.diff(keys[by_key]) == 0
     first, second = unlikely[by_key[:-1][is_pair]], unlikely[by_key[1:][is_pair]]
     if len(first) < fewest:
-        return None
+        return 0, matched
 
-    strangers = rng.permutation(n_rows)[np.arange(len(first))]
-    if np.count_nonzero(outcome[first] != outcome[second]) > _STRAY * np.sum(outcome[first] != outcome[strangers]):
-        return None
+    strangers = rng.permutation(n_rows)[: len(first)]
+    outcome_by_chance = np.mean(outcome[first] != outcome[strangers])
+    if np.mean(outcome[first] != outcome[second]) > _STRAY * outcome_by_chance:
+        return 0, matched
     by_chance = (words[first] != words[strangers]).mean(axis=0)
     shared = (words[first] != words[second]).mean(axis=0) <= _STRAY * by_chance
     by_chance[matched] = 0
-    return shared if by_chance[shared].sum() >= max(0.6 * by_chance.sum(), 1) else None
+    agreement = by_chance[shared].sum()
+    return len(first) * int(agreement >= 0.6 * by_chance.sum() and agreement + outcome_by_chance >= 0.9), shared
 
 
 def _number_sets(table: Table, columns: np.ndarray) -> np.ndarray | None:
-    """Rows that agree in these columns but not in the target are alike by chance, and stay apart."""
+    """Where several rows agree in these columns but not in the target, the pattern is common, and all stay apart."""
     rows, keys = np.arange(table.n_rows), np.zeros(table.n_rows, np.uint64)
     for column in columns.tolist():
         keys = _hash(np.c_[keys, _as_words(table.peek(rows, slice(column, column + 1))[0])])
-    sets, distinct = pd.factorize(keys)
-    outcome, example = _hash(_as_words(table.target.values[:, None])), np.empty(len(distinct), np.uint64)
-    example[sets] = outcome
-    is_mixed = np.bincount(sets, outcome != example[sets]) > 0
-    sets, distinct = pd.factorize(np.where(is_mixed[sets], -1 - rows, sets))
+    patterns = pd.factorize(keys)[0]
+    sets = pd.factorize(_hash(np.c_[keys, _as_words(table.target.values[:, None])]))[0]
+    largest = np.zeros(patterns.max() + 1, int)
+    np.maximum.at(largest, patterns, np.bincount(sets)[sets])
+    is_common = np.bincount(patterns) - largest >= _SEVERAL
+    sets, distinct = pd.factorize(np.where(is_common[patterns], -1 - rows, sets))
     return sets if len(distinct) < table.n_rows else None
 
 

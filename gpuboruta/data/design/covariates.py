@@ -14,6 +14,8 @@ _MOST_CELLS = 1 << 28
 _MOST_PRODUCTS = 100
 _ROWS_PER_TERM = 8
 _ROWS_FOR_A_LINK = 400
+_FITTED_ROWS = 1 << 16
+_NEWTON_STEPS = 6
 
 
 def build_basis(covariates: list[Covariate], target: np.ndarray, n_units: int) -> np.ndarray:
@@ -40,9 +42,22 @@ def build_basis(covariates: list[Covariate], target: np.ndarray, n_units: int) -
         terms += [(a[:, :, None] * b[:, None, :]).reshape(n_rows, -1) for a, b in pairs]
     basis = np.concatenate(terms, axis=1)
     if pairs and n_units >= _ROWS_FOR_A_LINK:
-        fitted = fit_linear(basis, target[:, :4])
-        basis = np.concatenate([basis, *(_broken_line(index, 5) for index in fitted.T)], axis=1)
+        indices = (_fit_index(basis, output) for output in target.T[:4])
+        basis = np.concatenate([basis, *(_broken_line(index, n_pieces) for index in indices)], axis=1)
     return basis - basis.mean(axis=0)
+
+
+def _fit_index(basis: np.ndarray, output: np.ndarray) -> np.ndarray:
+    """The fitted value, which for an output of zeros and ones is its log odds."""
+    if not np.isin(output, (0, 1)).all():
+        return fit_linear(basis, output)
+    terms, step = np.c_[np.ones(len(basis)), basis], -(-len(basis) // _FITTED_ROWS)
+    sample, slopes, ridge = terms[::step], np.zeros(terms.shape[1]), 0.1 * np.eye(terms.shape[1])
+    for _ in range(_NEWTON_STEPS):
+        chances = (1 + np.tanh(sample @ slopes / 2)) / 2
+        curvature = (sample.T * (chances * (1 - chances))) @ sample + ridge
+        slopes += np.linalg.solve(curvature, sample.T @ (output[::step] - chances) - ridge @ slopes)
+    return terms @ slopes
 
 
 def _broken_line(values: np.ndarray, n_pieces: int) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 
 from gpuboruta.data.containers import Container
 from gpuboruta.data.design.covariates import Residuals, build_basis, fit_linear, refuse_determining
+from gpuboruta.data.design.evening import even_out, settle_series, telling_rows
 from gpuboruta.data.design.filters import Runs
 from gpuboruta.data.design.remainders import make_remainder
 from gpuboruta.data.design.stated import Covariate
@@ -21,9 +22,6 @@ from gpuboruta.runtime.device import Array, to_host
 _MANY_LEVELS = 16
 _ROUNDING = 1e-9
 """Below this share of a column's size, a filtered value is an error of rounding, which bins would magnify."""
-_PRIOR_ROWS = 3
-_JUMP = 4
-_PROBED_COLUMNS = 32
 
 
 class _Part(NamedTuple):
@@ -61,7 +59,7 @@ def filter_table(table: Table, covariates: list[Covariate]) -> Table | None:
         scores = table.target.excess_given(fitted[:, 0], by_risk if design.groups is None else design.groups)[:, None]
         fitted = fit_linear(build_basis(covariates, scores, table.n_rows), scores)
     whitening = plan_whitening(design, scores - fitted, outcome, keeps_means)
-    if not (whitening.filters or whitening.refinements or adjusts):
+    if not (whitening.filters or whitening.refinements or whitening.has_memory or adjusts):
         return table
     parts, pieces = _split_target(whitening, covariates, scores, fitted, design.groups)
     if not parts:
@@ -71,20 +69,11 @@ def filter_table(table: Table, covariates: list[Covariate]) -> Table | None:
         return Table(container, table.target.take(container.kept), derived=table.derived).with_design(None, None)
     values = np.concatenate(pieces)
     if whitening.has_memory:
-        values *= _damp_jumps(container)[:, None]
-    return Table(container, make_remainder(table.target, values, container.kept), derived=table.derived)
-
-
-def _damp_jumps(container: Container) -> np.ndarray:
-    """A gain for each row's target. Where most columns jump at once, as between two series that were stacked, the
-    target does too, and such rows would outweigh all others in every test."""
-    values, n_levels = container.read(slice(0, min(container.n_columns, _PROBED_COLUMNS)))
-    squares = np.square(tame(values[:, n_levels == 0], ranks=False))
-    if squares.shape[1] < 4:
-        return np.ones(container.n_rows)
-    loudness = np.median(squares / np.maximum(squares.mean(axis=0), 1e-300), axis=1)
-    typical = max(float(np.median(loudness)), 1e-12)
-    return np.sqrt(typical / np.where(loudness > _JUMP * typical, loudness, typical))
+        values = settle_series(values, container, design.take(parts[0].kept))
+    target = make_remainder(table.target, values, container.kept)
+    is_one_series = design.groups is None and not adjusts
+    filtered = Table(container, target, derived=table.derived, series=table if is_one_series else None)
+    return filtered.take(telling_rows(values)) if whitening.has_memory else filtered
 
 
 def _are_whole_groups(groups: np.ndarray | None, outcome: np.ndarray) -> bool:
@@ -112,9 +101,9 @@ def _split_target(
         left = left - left.mean(axis=0)
         parts.append(part._replace(gain=1 / left.std()))
         if groups is not None:
-            left = _even_out(left, groups[part.kept])
+            left = even_out(left, groups[part.kept])
         if covariates:
-            left = _even_out(left, _quantile_bins(fitted[part.kept, 0], min(len(left) // 40, 10)))
+            left = even_out(left, _quantile_bins(fitted[part.kept, 0], min(len(left) // 40, 10)))
         values.append((left - left.mean(axis=0)) / np.maximum(left.std(axis=0), 1e-3 * left.std()))
     return parts, values
 
@@ -122,15 +111,6 @@ def _split_target(
 def _quantile_bins(values: np.ndarray, n_bins: int) -> np.ndarray:
     values = np.round(values, 9)
     return np.searchsorted(np.quantile(values, np.arange(1, n_bins) / max(n_bins, 1)), values)
-
-
-def _even_out(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Give every label about the same variance, or a column that is loud where the target is would pass too often."""
-    sizes, squares = np.bincount(labels), np.square(values).mean(axis=1)
-    if sizes.max() == 1:
-        return values
-    variances = (np.bincount(labels, squares) / squares.mean() + _PRIOR_ROWS) / (sizes + _PRIOR_ROWS)
-    return values / np.sqrt(np.maximum(variances, 0.25))[labels, None]
 
 
 class FilteredColumns(Container):

@@ -32,7 +32,10 @@ def subtract_means(values: np.ndarray, strata: np.ndarray | None) -> np.ndarray:
     if strata is None:
         return values - values.mean(axis=0)
     sizes = np.maximum(np.bincount(strata), 1)
-    return values - np.stack([(np.bincount(strata, column) / sizes)[strata] for column in values.T], axis=1)
+    centred = values.astype(np.float64)
+    for column in centred.T:
+        column -= (np.bincount(strata, column) / sizes)[strata]
+    return centred
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,9 @@ from enum import Enum, auto
 import numpy as np
 
 from gpuboruta.data.containers import Partitioned
+from gpuboruta.data.design.covariates import build_basis, fit_linear
 from gpuboruta.data.design.filters import subtract_means
+from gpuboruta.data.design.stated import Covariate
 from gpuboruta.data.table import Table
 from gpuboruta.data.taming import tame
 from gpuboruta.data.target import ClassTarget
@@ -40,8 +42,8 @@ class Order(Enum):
     """Each run of rows with one target belongs to a subject, or to a few."""
 
 
-def classify_order(table: Table) -> Order:
-    """If the design has groups, only neighbours within a group count, beyond what the group shares."""
+def classify_order(table: Table, covariates: list[Covariate]) -> Order:
+    """If the design has groups, only neighbours within a group count, beyond what it and the covariates explain."""
     groups, n_rows = table.design.groups, table.n_rows
     if n_rows < _FEWEST_ROWS or (groups is not None and n_rows < _SHORTEST_SERIES * (groups.max() + 1)):
         return Order.MEANINGLESS
@@ -53,7 +55,13 @@ def classify_order(table: Table) -> Order:
     rows = rows if order is None else order[rows]
     strata = None if groups is None else groups[rows]
     target = subtract_means(table.target.take(rows).amounts(), strata)
-    if not _follows_order(target) or _is_a_pattern(table.target.values[rows], target):
+    if covariates:
+        in_window = [each._replace(values=each.values[table.container_rows()[rows]]) for each in covariates]
+        target -= fit_linear(subtract_means(build_basis(in_window, target, len(rows)), strata), target)
+    # A number may also come in calm and wild spells.
+    views = [_as_it_is] if table.target.n_classes else [_as_it_is, _sizes]
+    views = [view for view in views if _follows_order(view(target))]
+    if not views or _is_a_pattern(table.target.values[rows], target):
         return Order.MEANINGLESS
 
     columns = subtract_means(_standardise(table.peek(rows, table.spread_columns(_PROBED_COLUMNS))[0]), strata)
@@ -61,16 +69,27 @@ def classify_order(table: Table) -> Order:
         basis = subtract_means(tame(np.column_stack(keys).astype(np.float64)), strata)
         columns = columns - basis @ np.linalg.lstsq(basis, columns, rcond=1e-8)[0]
     few_runs = isinstance(table.target, ClassTarget) and n_runs < _FEW_RUNS
-    if not _inflates(target, columns, _INFLATION_WITH_FEW_RUNS if few_runs else _INFLATION):
+    factor = _INFLATION_WITH_FEW_RUNS if few_runs else _INFLATION
+    views = [view for view in views if _inflates(view(target), view(columns), factor)]
+    if not views:
         return Order.MEANINGLESS
     if is_sorted:
         return Order.SORTED_BY_TARGET
     if groups is None and step == 1 and _change_together(table.target.values[rows], columns):
         return Order.SUBJECTS
     key = _bins_of_sort_key(table, rows) if groups is None else None
-    if key is None or _inflates(subtract_means(target, key), subtract_means(columns, key), _INFLATION):
+    if key is None:
         return Order.SERIES
-    return Order.MEANINGLESS
+    beyond_key = ((subtract_means(view(target), key), subtract_means(view(columns), key)) for view in views)
+    return Order.SERIES if any(_inflates(*pair, _INFLATION) for pair in beyond_key) else Order.MEANINGLESS
+
+
+def _as_it_is(values: np.ndarray) -> np.ndarray:
+    return values
+
+
+def _sizes(values: np.ndarray) -> np.ndarray:
+    return subtract_means(np.abs(values), None)
 
 
 def column_follows_order(table: Table, column: int) -> bool:

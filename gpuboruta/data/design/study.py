@@ -73,7 +73,7 @@ def read_study(table: Table, stated: StatedDesign, rng: np.random.Generator, inf
         return Study(table, [], [_UNCHECKED])
     notes, described = [], _describe(table, covariates)
     # Copies that were shuffled in come first more often, so the order must mean something with them and without.
-    order_kind = classify_order(table) if stated.time is None else Order.MEANINGLESS
+    order_kind = classify_order(table, covariates) if stated.time is None else Order.MEANINGLESS
     if (sets := find_copies(table)) is not None:
         n_copies = table.n_rows - int(sets.max()) - 1
         notes.append(f"{n_copies:,} of the {table.n_rows:,} rows are copies of others. Each row was counted once.")
@@ -81,7 +81,7 @@ def read_study(table: Table, stated: StatedDesign, rng: np.random.Generator, inf
         members, order = np.empty(sets.max() + 1, int), table.design.random_order(rng)
         members[sets[order]] = order
         table = table.take(members)
-        order_kind = order_kind if order_kind is Order.MEANINGLESS else classify_order(table)
+        order_kind = order_kind if order_kind is Order.MEANINGLESS else classify_order(table, covariates)
     if order_kind in (Order.SERIES, Order.SUBJECTS) and not infers_time:
         return Study(table, covariates, [*notes, _IGNORED_ORDER, *described])
     if order_kind is Order.SERIES:

@@ -11,6 +11,7 @@ from gpuboruta.data.rows import RowDesign
 
 _BALANCED = 0.4
 """Groups whose means vary less than this share of what chance gives were balanced on purpose, as pairs are."""
+_FEW_OUTCOMES = 10
 _SIZE_MATTERS = 2.5
 """The Z-score from which the target counts as related to the size of the group."""
 
@@ -25,7 +26,7 @@ class Whitening:
     group_means: np.ndarray = field(default_factory=lambda: np.empty(0, int))
     """The rows that have become their group's mean."""
     has_memory: bool = False
-    """Whether some filter works along time."""
+    """Whether the target's past tells anything of its level or its spread."""
     refinements: list[tuple[int, Innovations]] = field(default_factory=list)
     """Further filters for single outputs of the target, whose memory differs from the others'."""
 
@@ -85,6 +86,10 @@ def plan_whitening(design: RowDesign, target: np.ndarray, outcome: np.ndarray, k
     elif time is not None and design.groups is None:
         rows = forget_past(rows, None)
     plan.parts.append(rows)
+    if time is not None and len(rows) and outcome.max() > _FEW_OUTCOMES:
+        # Calm and wild spells leave the level uncorrelated, but would mislead a test of the spread.
+        in_order = Runs.by_label(rows[np.argsort(time[rows], kind="stable")], design.groups)
+        plan.has_memory |= Innovations.fit(in_order, np.abs(target[:, :1])) is not None
     if time is not None and target.shape[1] > 1 and len(rows):
         series = Runs.by_label(rows[np.argsort(time[rows], kind="stable")], design.groups)
         steps = enumerate(Innovations.fit(series, output[:, None]) for output in target.T)

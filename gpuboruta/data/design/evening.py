@@ -1,0 +1,63 @@
+"""Last steps on a filtered target. It is uncorrelated by now, but its rows may still differ too much in size."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gpuboruta.data.containers import Container
+from gpuboruta.data.design.filters import Innovations, Runs, subtract_means
+from gpuboruta.data.rows import RowDesign
+from gpuboruta.data.taming import tame
+
+_PRIOR_ROWS = 3
+_PROBED_COLUMNS = 32
+_LOUD_SHARES = np.array([0.7, 0.5, 0.3, 0.2, 0.1, 0.05, 0.02, 0.005, 0.001])
+_MOST_STRETCHES, _SHORTEST_STRETCH = 128, 200
+_SPIKY = 15
+"""Kurtosis, beyond what skew explains. The tests allow for one long tail, but not for two."""
+_QUIET = 0.3
+
+
+def even_out(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Give every label about the same variance, or a column that is loud where the target is would pass too often."""
+    sizes, squares = np.bincount(labels), np.square(values).mean(axis=1)
+    if sizes.max() == 1:
+        return values
+    variances = (np.bincount(labels, squares) / squares.mean() + _PRIOR_ROWS) / (sizes + _PRIOR_ROWS)
+    return values / np.sqrt(np.maximum(variances, 0.25))[labels, None]
+
+
+def settle_series(values: np.ndarray, container: Container, design: RowDesign) -> np.ndarray:
+    """Even out the target of a series. `design` is that of its first rows, which are the ones along time."""
+    assert design.time is not None
+    bins = _loudness_bins(container)
+    values = subtract_means(even_out(values, bins), bins)
+    along_time = values[: design.n_rows]
+    runs = Runs.by_label(np.argsort(design.time, kind="stable"), design.groups)
+    # Damping the jumps lays bare whatever memory the quiet rows between them still have.
+    for output in np.split(along_time, values.shape[1], axis=1):
+        if step := Innovations.fit(runs, output):
+            step.apply(output)
+    # The slowest drift is what an autoregression knows least of, and what trends and random walks consist of.
+    stretches = np.arange(design.n_rows) * min(design.n_rows // _SHORTEST_STRETCH, _MOST_STRETCHES) // design.n_rows
+    along_time[runs.rows] = subtract_means(along_time[runs.rows], stretches)
+    return values
+
+
+def telling_rows(values: np.ndarray) -> np.ndarray:
+    """All rows; or, if the target is little but rare jumps up and down, as a lasting state is, those of the jumps."""
+    standard = values / np.maximum(values.std(axis=0), 1e-300)
+    is_spiky = ((standard**4).mean(axis=0) - (standard**3).mean(axis=0) ** 2).max() > _SPIKY
+    return np.flatnonzero(np.abs(standard).max(axis=1) >= _QUIET * is_spiky)
+
+
+def _loudness_bins(container: Container) -> np.ndarray:
+    """Sorts the rows by how much most columns move in them. Where they all jump, as in a crisis or between two
+    series that were stacked, the target does too, and such rows would outweigh all others in every test."""
+    values, n_levels = container.read(slice(0, min(container.n_columns, _PROBED_COLUMNS)))
+    sizes = np.abs(tame(values[:, n_levels == 0], ranks=False))
+    if sizes.shape[1] < 4:
+        return np.zeros(container.n_rows, int)
+    loudness = np.sqrt(sizes / np.maximum(sizes.mean(axis=0), 1e-300)).mean(axis=1)
+    shares = _LOUD_SHARES[container.n_rows * _LOUD_SHARES >= 10]
+    return np.searchsorted(np.quantile(loudness, 1 - shares), loudness)

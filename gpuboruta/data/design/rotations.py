@@ -1,0 +1,61 @@
+"""A second test for a series: each column against the target rotated in time.
+
+Filters leave a relation between slow movements little to show. Rotating the target keeps how both drift and breaks
+only their timing, so the rotations are a fair null for such a relation. A trend or a random walk has too few
+independent rotations ever to stand out among them.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gpuboruta.data.table import Table
+from gpuboruta.data.taming import tame
+
+_MOST_BLOCKS = 4096
+_MOST_LEVELS = 15
+_MOST_OUTPUTS = 4
+_NEAR = 0.02
+"""Rotations by less than this share of the series still hold part of a real relation, and are left out."""
+_CAUTION = 1.25
+"""The statistic is divided by this, since its null is fitted to rotations that are far from independent."""
+
+
+def rotation_p_values(series: Table, wanted: np.ndarray) -> np.ndarray:
+    """A p-value for each column in the mask, and 1 for the others. The table's design must have a time."""
+    from scipy.special import gammaincc  # Slow to import, and most tables never come here.
+
+    assert series.design.time is not None
+    rows = np.argsort(series.design.time, kind="stable")
+    starts = np.arange(0, len(rows), -(-len(rows) // _MOST_BLOCKS))
+    target = _spectra(series.target.amounts()[rows, :_MOST_OUTPUTS], starts).conj()
+    p_values = np.ones(len(wanted))
+    for columns in series.chunks(series.container.device):
+        numbers = np.flatnonzero(wanted[columns])
+        if len(numbers) == 0:
+            continue
+        block, n_levels = series.peek(rows, columns)
+        for j in numbers.tolist():
+            spectra = _spectra(_as_numbers(block[:, j], n_levels[j]), starts)
+            sums = np.fft.irfft(spectra[:, :, None] * target[:, None, :], len(starts), axis=0)
+            squares, near = np.square(sums).sum(axis=(1, 2)), 1 + int(_NEAR * len(starts))
+            observed, rotated = squares[0], squares[near : len(squares) - near + 1]
+            if (mean := rotated.mean()) > 1e-9:
+                # A gamma distribution with the rotations' mean, and a tail no lighter than a chi-square's.
+                shape = min(mean**2 / max(rotated.var(), 1e-300), sums[0].size / 2)
+                p_values[columns.start + j] = gammaincc(shape, shape * observed / (mean * _CAUTION))
+    return p_values
+
+
+def _as_numbers(column: np.ndarray, n_levels: int) -> np.ndarray:
+    """The column itself, or an indicator for each of a category's commonest levels."""
+    if n_levels <= 2:
+        return tame(column[:, None])
+    codes = np.nan_to_num(column, nan=n_levels).astype(int)
+    return 1.0 * (codes[:, None] == np.argsort(-np.bincount(codes), kind="stable")[:_MOST_LEVELS])
+
+
+def _spectra(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Of standardised columns, summed over blocks of rows."""
+    standard = (values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-300)
+    return np.fft.rfft(np.add.reduceat(standard, starts, axis=0), axis=0)
