@@ -214,8 +214,10 @@ def test_shards_read_every_kind_of_column_as_one_machine_does(client):
         "empty": pd.array([None] * n, "string"),
     }
     X, total = pd.DataFrame(columns), signals.sum(axis=0)
-    y = np.digitize(total, np.quantile(total, [1 / 3, 2 / 3]))
-    alone = Boruta(random_state=0).fit(X, y).report_["importance"].drop(["empty", "codes"])
-    shared = Boruta(random_state=0, client=client).fit(dd.from_pandas(X, npartitions=4), y).report_
+    # Unordered classes and the race take no residual, whose gains would depend on how shards encode "codes".
+    y = np.array(list("abc"))[np.digitize(total, np.quantile(total, [1 / 3, 2 / 3]))]
+    options = {"shadows": "classic", "max_iter": 12, "random_state": 0}
+    alone = Boruta(**options).fit(X, y).report_["importance"].drop(["empty", "codes"])
+    shared = Boruta(**options, client=client).fit(dd.from_pandas(X, npartitions=4), y).report_
     assert shared["decision"][["codes", "empty"]].tolist() == ["confirmed", "rejected"]
     np.testing.assert_allclose(shared["importance"][alone.index], alone, rtol=0.05)
