@@ -18,6 +18,8 @@ _MOST_SEARCHED = 8
 _ALWAYS_PAIRED = 32
 """So many leading columns are tried in pairs even if they tell much alone."""
 _MOST_RESERVES = 32
+_DOMINANT = 0.8
+"""Of the variance."""
 _MARGIN = 2.0
 
 
@@ -56,6 +58,11 @@ class Batch:
         self._partners = PartnerSearch(self.bins, len(self._residuals))
         if len(clear) and len(self._unexplained()):
             self._look_beside_clear_columns()
+        is_dominant = self.alone.share[clear] > _DOMINANT
+        if is_dominant.any():  # A leak leaves nothing of the target, not even its interactions.
+            for response, each in enumerate(scores):
+                residual = take_out(self.bins, each, clear[~is_dominant])
+                self._partners.try_products(residual, response, np.flatnonzero(self.alone.evidence < SEEN))
         self._look_in_pairs()
         if len(self._unexplained()):
             self._look_further()
@@ -73,7 +80,7 @@ class Batch:
     def _look_in_pairs(self) -> None:
         is_leading = np.arange(self.bins.n_columns) < _ALWAYS_PAIRED
         columns = np.flatnonzero(self._needs_reason & (is_leading | (self.alone.evidence < CLEAR)))
-        for response, residual in enumerate(self._residuals if len(columns) else ()):
+        for response, residual in enumerate(self._residuals):
             self._partners.try_products(residual, response, columns)
         self._accept_interactions()
         lonely = np.flatnonzero(self._needs_reason & (self.alone.evidence < SEEN) & (self.effects.evidence < CLEAR))

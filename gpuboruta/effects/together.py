@@ -71,9 +71,9 @@ class PartnerSearch:
     def _keep(
         self, columns: np.ndarray, partners: np.ndarray, evidence: np.ndarray, share: np.ndarray, response: int
     ) -> np.ndarray:
-        """Record what beats both chance and the best so far, and return the columns for which it did."""
+        """Record what is beyond chance and explains the most so far, and return the columns for which it does."""
         best = self.best
-        wins = evidence > np.maximum(best.evidence[columns], self._bar)
+        wins = (evidence > self._bar) & (share.round(6) > best.share[columns].round(6))
         columns = columns[wins]
         best.evidence[columns], best.share[columns] = evidence[wins], share[wins]
         best.partner[columns], best.response[columns] = partners[wins], response

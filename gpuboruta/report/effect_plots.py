@@ -17,7 +17,7 @@ from gpuboruta.report.text import show_effect, show_name, show_value, text_width
 from gpuboruta.result import Decision, Profile, Result, Scale
 
 PANEL_SIZE = (3.3, 2.6)
-NAME_LIMIT = 36
+NAME_LIMIT = 34
 _LABEL_LIMIT = 18
 _MOST_TICKS = 5
 _CELLS_ACROSS = 36
@@ -64,7 +64,7 @@ def draw_profile(ax: Axes, panel: Panel, write: Writer) -> None:
     _label_groups(ax, "x", profile.scales[0], write)
     (across, upright), style = write([names[0], upright])
     ax.set_xlabel(across, size=9, **style)
-    ax.set_ylabel(upright, size=9 if len(profile.features) > 1 else 8, **style)
+    ax.set_ylabel(upright, size=8, **style)
     ax.tick_params(labelsize=8, length=2)
 
 

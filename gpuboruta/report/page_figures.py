@@ -102,9 +102,8 @@ def _wide_and_narrow(plot: Callable[..., Axes], result: Result, figsize: tuple[f
 
 def _importances_svg(result: Result, boxes: list[Box], width: float, height: float) -> str:
     """With the names on the left, and on the right how each column was found."""
-    # A terminal cell is about 0.7 em of a proportional font for a name in capitals, and less for our own words.
-    left = 10 + 0.7 * LABEL_POINTS * max(text_width(box.label) for box in boxes)
-    right = 0.62 * LABEL_POINTS * max(text_width(box.way) for box in boxes)
+    left = 10 + max(_count_points(box.label) for box in boxes)
+    right = max(_count_points(box.way) for box in boxes)
     left, right = (points / (width * POINTS_PER_INCH) for points in (left, right))
     figure = Figure((width, height), layout=ConstrainedLayoutEngine(rect=(left, 0, 1 - left - right, 1)))
     ax = figure.add_subplot()
@@ -122,6 +121,11 @@ def _importances_svg(result: Result, boxes: list[Box], width: float, height: flo
     texts += [text(box.way, 1, row, 0.7) for row, box in enumerate(boxes) if box.way]
     font = f'font-family="sans-serif" font-size="{LABEL_POINTS}" fill="{to_hex(rcParams["text.color"])}"'
     return svg.replace("</svg>", f"<g {font}>{''.join(texts)}</g></svg>")
+
+
+def _count_points(text: str) -> float:
+    """At most about how wide the browser will draw it. A terminal cell is 0.58 em, or 0.78 for a capital."""
+    return LABEL_POINTS * (0.58 * text_width(text) + 0.2 * sum(map(str.isupper, text)))
 
 
 def _section(title: str, note: str, body: str) -> str:

@@ -57,10 +57,12 @@ def _design(result: Result) -> Iterator[str]:
         yield f"The analyst kept {show_count(n_kept, 'feature')} regardless of the result."
     counts = {"group": design.n_groups, "time point": design.n_times, "covariate": design.n_covariates}
     facts = {noun: show_count(count, noun) for noun, count in counts.items() if count}
+    if design.n_times == result.n_rows - design.n_copies:
+        facts["time point"] = "dependence between successive samples"
     if design.n_filtered_rows:
         yield (
-            f"To allow for {' and '.join(facts.values())}, what they predict of the target and of the numeric features "
-            f"was removed by linear filters, which left {design.n_filtered_rows:,} approximately independent samples. "
+            f"To allow for {' and '.join(facts.values())}, the target and the numeric features were "
+            f"passed through linear filters, which left {design.n_filtered_rows:,} approximately independent samples. "
             "Any error rate below is therefore approximate."
         )
     elif result.loss_curve:
@@ -104,7 +106,7 @@ def _boruta(result: Result) -> Iterator[str]:
     )
     yield _score(result)
     if measures_null and result.importance_name == "evidence":
-        yield "Where a few features explained much of the target, the others were also tested against the remainder."
+        yield "Weaker features could also be tested against what the strongest left unexplained."
     if result.groupings:
         yield "Whole numbers were also tested as labels, and timestamps by their daily, weekly and yearly cycles."
     if result.all_pairs:

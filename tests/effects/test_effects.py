@@ -110,6 +110,11 @@ def test_partners_of_a_category_a_triple_and_a_column_with_a_trend_of_its_own():
     assert all(report.loc[name, "partner"] in set("abc") - {name} for name in "abc")
 
 
+def test_a_leak_hides_no_pair():
+    X, y, _ = make_demo()
+    assert fit(X.assign(leak=y), y).report_.loc["latitude", "effect"] == pytest.approx(0.3, abs=0.03)
+
+
 def test_each_column_marks_its_class_or_output():
     rng, X = normal(5, 1500)
     classes = np.array(["ant", "bee", "cat", "dog"])[rng.integers(4, size=1500)]
