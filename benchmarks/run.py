@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 import comparisons
+import descriptions
 import error_rates
 import internals
 import own_forest
@@ -22,6 +23,7 @@ SECTIONS = {
         *(comparisons.methods, comparisons.family, internals.threads, internals.inner_loop, internals.command_line),
         *(internals.interfaces, internals.forests, internals.cluster, own_forest.own_forest, wide_csv.wide_csv),
         *(targets.other_targets, targets.whole_numbers),
+        *(descriptions.describing_cost, descriptions.describing_accuracy),
         *(subsets.contests, subsets.further_contests, subsets.subset_promises),
     )
 }

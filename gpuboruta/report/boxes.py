@@ -36,14 +36,14 @@ class Box(NamedTuple):
         return 0.6 if self.column is None else 1
 
 
-def choose_boxes(result: Result, max_features: int = MAX_FEATURES) -> list[Box]:
+def choose_boxes(result: Result, max_features: int = MAX_FEATURES, name_limit: int = NAME_LIMIT) -> list[Box]:
     """Top to bottom: for each decision its best columns and one box for all its others, then the null."""
     if not isinstance(max_features, int | np.integer) or max_features < 1:
         raise InputError(f"max_features must be a whole number of at least 1, not {max_features!r}.")
     groups = [np.flatnonzero(result.has(decision)) for decision in Decision]
     shares = _shares([len(group) for group in groups], max_features)
     shown = np.concatenate([group[:share] for group, share in zip(groups, shares, strict=True)])
-    texts = dict(zip(shown, zip(*show_rows(result.report.iloc[shown], NAME_LIMIT), strict=True), strict=True))
+    texts = dict(zip(shown, zip(*show_rows(result.report.iloc[shown], name_limit), strict=True), strict=True))
     importances, boxes = result.report["importance"].to_numpy(float), []
     for decision, group, share in zip(Decision, groups, shares, strict=True):
         others = importances[group[share:]]

@@ -27,6 +27,7 @@ POINTS_PER_INCH = 72
 LABEL_POINTS = 9
 _REJECTED_SHOWN = 8
 _PHONE_FIGSIZE = (4.6, 3.9)
+_PHONE_NAME_LIMIT = 26
 
 
 def figure_sections(result: Result) -> list[str]:
@@ -42,12 +43,12 @@ def _importance_section(result: Result) -> str:
         note = "A bar is a column's score. A thin bar is the range of many scores, and its marker their median."
     note += f" The dashed line is the typical best score of the {result.null_name}."
     n_selected = len(result.report) - int(result.has(Decision.REJECTED).sum())
-    boxes = choose_boxes(result, min(n_selected + _REJECTED_SHOWN, MAX_FEATURES))
+    n_shown = min(n_selected + _REJECTED_SHOWN, MAX_FEATURES)
+    boxes = choose_boxes(result, n_shown)
     width, height = boxes_figsize(boxes)
     wide = _importances_svg(result, boxes, width, height)
-    names_only = [box._replace(way="") for box in boxes]
-    phone_width = max(_PHONE_FIGSIZE[0], 3.4 + 0.09 * max(text_width(box.label) for box in boxes))
-    narrow = _importances_svg(result, names_only, phone_width, height + 0.2)
+    names_only = [box._replace(way="") for box in choose_boxes(result, n_shown, _PHONE_NAME_LIMIT)]
+    narrow = _importances_svg(result, names_only, _PHONE_FIGSIZE[0], height + 0.2)
     return _section("Importance", note, _picture("Importance by column and decision", wide, narrow))
 
 
