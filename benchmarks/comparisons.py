@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import itertools
+import os
+import statistics
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +23,7 @@ def _lead(own, other):
 def _beside_peers(name, cap):
     """The cells for us and each peer, then the fastest peer's time over ours."""
     X = problems.make(name, 0).X
-    # A quick fit's time depends on how many rounds its seed needs, so those get five seeds.
+    # A quick fit's time varies with its seed, so those get five seeds.
     seeds = range(5 if X.shape[0] * X.shape[1] <= 1_000_000 else 1)
     own = measure("ours", name, seeds)
     peers = [measure(peer, name, seeds if peer == "bankai" else [0], cap, **extra) for peer, extra in PEERS.values()]
@@ -50,6 +52,20 @@ def large(cap):
     growth = ("plain:20000:200", "plain:200000:200", "plain:2000000:200", "plain:500:5000", "plain:500:50000")
     for name in (*problems.names("LARGE"), *growth, "plain:500:500000"):
         yield name, measure("ours", name)
+
+
+def baseline(cap):
+    """Seconds beside another checkout of gpuboruta, whose folder GPUBORUTA_BASELINE names."""
+    yield "Problem", "Baseline", "This checkout", "Gain"
+    if not (folder := os.environ.get("GPUBORUTA_BASELINE")):
+        return
+    gains = []
+    for name in (*problems.names("SPEED"), *problems.names("LARGE"), *problems.OTHER_SHAPES):
+        seeds = range(1 if name in problems.names("LARGE") else 5)
+        before, now = measure("ours", name, seeds, environment={"PYTHONPATH": folder}), measure("ours", name, seeds)
+        gains.append(before.seconds / now.seconds)
+        yield name, f"{before.seconds:.3g} s", f"{now.seconds:.3g} s", f"{gains[-1]:.2f}x"
+    yield "Geometric mean", "", "", f"{statistics.geometric_mean(gains):.2f}x"
 
 
 def _selections(name, **options):

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 from unittest import mock
 
@@ -56,31 +57,37 @@ def threads(cap):
 
 
 def inner_loop(cap):
-    """Where one thread's time goes, and the 64-bit popcounts a second while trees grow."""
-    from gpuboruta.forests.fast import cpu
+    """The shares of one thread's time that the kernels take."""
+    from gpuboruta.forests.fast.kernels import cpu
 
-    yield "Problem", "Binning", "Single columns", "Trees", "The rest", "Billion popcounts a second"
+    stages = {
+        "Binning": ("sample_quantiles", "write_cuts"),
+        "Single columns": ("sum_above", "marginal_tests"),
+        "Trees": ("grow_trees",),
+        "All pairs": ("score_pairs",),
+    }
+    yield "Problem", *stages, "The rest"
     for name in ("mixed", "madelon", "expression", "tall") if problems.suite() else ("plain:200000:200",):
         X, y, *_ = problems.make(name, 0)
-        _fit(X[:500], y[:500])
-        counts, grow = [], cpu.grow
+        _fit(X, y)
+        spent = Counter()
+        with contextlib.ExitStack() as patches:
+            for stage, kernels in stages.items():
+                for kernel in kernels:
+                    patches.enter_context(mock.patch.object(cpu, kernel, _timed(getattr(cpu, kernel), spent, stage)))
+            _timed(_fit, spent, "all")(X, y, n_jobs=1)
+        shares = [spent[stage] / spent["all"] for stage in stages]
+        yield name, *(f"{share:.0%}" for share in (*shares, 1 - sum(shares)))
 
-        def counted(*arguments, counts=counts, grow=grow):
-            start = time.perf_counter()
-            grow(*arguments)
-            elapsed, (n_candidates, _, block, _, _, trees, _) = time.perf_counter() - start, arguments[-7:]
-            pairs = (trees[..., 0] >= 0).reshape(-1, trees.shape[2] // 2, 2).any(axis=2).sum(axis=0)
-            tries = sum(count * pairs[(1 << level) // 2 : 1 << level].sum() for level, count in enumerate(n_candidates))
-            counts.append((4 * block * int(tries), elapsed))
 
-        with cProfile.Profile() as profile:
-            _fit(X, y, n_jobs=1)
-        with mock.patch.object(cpu, "grow", counted):
-            _fit(X, y, n_jobs=1)
-        spent = {key[2]: entry[3] for key, entry in pstats.Stats(profile).stats.items() if "gpuboruta" in key[0]}
-        shares = [spent[part] / spent["fit"] for part in ("pack_table", "_effects", "_grow")]
-        popcounts, elapsed = np.sum(counts, axis=0)
-        yield name, *(f"{share:.0%}" for share in (*shares, 1 - sum(shares))), f"{popcounts / elapsed / 1e9:.1f}"
+def _timed(function, spent, key):
+    def timed(*arguments, **options):
+        start = time.perf_counter()
+        result = function(*arguments, **options)
+        spent[key] += time.perf_counter() - start
+        return result
+
+    return timed
 
 
 def _command(*arguments, environment=None, repeats=3):
