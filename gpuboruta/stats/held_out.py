@@ -25,9 +25,9 @@ class Support(IntEnum):
     """Its gain is beyond chance as measured on these rows."""
 
 
-FIRST_Z = 2.7
+FIRST_Z, FIRST_CLEAR_Z = 2.7, 1.6
 LATER_Z = {Support.NONE: 2.0, Support.FAINT: 2.0, Support.LIKELY: 0.0, Support.CLEAR: -1.0}
-"""The standard errors by which held-out loss must fall: for the first columns, unless they are clear, and later."""
+"""The standard errors by which held-out loss must fall: for the first columns, and for later ones."""
 
 
 class LossPath:
@@ -39,6 +39,7 @@ class LossPath:
     def __init__(self, weights: np.ndarray, units: np.ndarray | None) -> None:
         """`units` labels the rows that depend on each other, or is None if none do."""
         numbers = np.arange(len(weights)) if units is None else np.unique(units, return_inverse=True)[1]
+        self._has_units = units is not None
         self._batches = numbers % _MOST_BATCHES
         self._weights = weights / weights.sum()
         self._shares = np.bincount(self._batches, self._weights)
@@ -66,8 +67,10 @@ class LossPath:
             return False
         if supports[-1] is Support.FAINT and not self._falls(latest - 1, latest, LATER_Z[Support.FAINT]):
             return False
-        if size == 0 and min(supports) is not Support.CLEAR:
-            return self._falls(size, latest, FIRST_Z * max(1, (_ENOUGH_BATCHES / self.n_batches) ** 0.5))
+        # With few units, a useless column passes for clear too often to be chosen on that alone.
+        if size == 0 and (self._has_units or min(supports) is not Support.CLEAR):
+            z = FIRST_CLEAR_Z if supports[0] is Support.CLEAR else FIRST_Z
+            return self._falls(size, latest, z * max(1, (_ENOUGH_BATCHES / self.n_batches) ** 0.5))
         return self._falls(size, latest, sum(LATER_Z[support] for support in supports) / len(supports))
 
     def _falls(self, fewer: int, more: int, z: float) -> bool:

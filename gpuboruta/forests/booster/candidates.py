@@ -19,6 +19,9 @@ SHAPE_COST = 2.0
 """A strong column is judged by its whole shape. At this cost, a weak one is still judged by its best split."""
 OUTPUT_COST = 3.0
 """Each of k outputs gives up this times log(k), so that chance gains no more from many outputs than from one."""
+USUAL_GAIN = 4.0
+"""What a useless column gains within a tree's nodes when rows are independent and alike."""
+_UNIT_TURNS = 18
 ASSOCIATION_ROWS = 4096
 
 
@@ -28,7 +31,8 @@ class GainScanner:
     It may split all rows, or the nodes of one of the model's trees, which shows what it adds in interaction.
     Its gain is the sum of chi-squares, each less what chance gives, averaged over a few trees.
 
-    Chance gives far more where residuals have heavy tails. That is measured by turning half of them round.
+    Chance gives far more where residuals have heavy tails, or where the rows of a unit (a group, a block of time)
+    share their luck. That is measured by turning round the residuals of half the rows or units.
     """
 
     def __init__(self, booster: Booster, rng: np.random.Generator) -> None:
@@ -36,20 +40,25 @@ class GainScanner:
         self._booster = booster
         self._kinds = table.device.put(table.kinds)
         self._no_tree = table.device.xp.zeros((len(booster.nodes), N_NODES, 2), np.int32)
-        signs = 2 * rng.integers(2, size=(N_CONTEXTS, table.n_rows), dtype=np.int8) - 1
-        self._turned_weights = [table.device.put(turned) for turned in signs * to_host(booster.tables.weights)]
+        weights, units = to_host(booster.tables.weights), table.packed.target.design.units
+        if units is None:
+            signs = rng.integers(2, size=(N_CONTEXTS, table.n_rows), dtype=np.int8)
+        else:
+            signs = rng.integers(2, size=(_UNIT_TURNS, units.max() + 1), dtype=np.int8)[:, units[table.rows]]
+        self._turned_weights = [table.device.put(weights * (2 * sign - 1)) for sign in signs]
 
     def measure(self, model: Model) -> np.ndarray:
         """Every column's gain."""
         tables = [self._booster.tables] * (N_CONTEXTS if model.trees else 1)
         return self._scan(model, tables, self._booster.table.column_jobs(len(model.scores)))
 
-    def measure_luck(self, model: Model, column: int) -> float:
-        """What a column gains from residuals that were turned round."""
+    def measure_inflation(self, model: Model, column: int) -> float:
+        """How many times more than usual a column gains from residuals that were turned round; at least one."""
         group = column // PER_WORD
         job = slice(PER_WORD * group, column + 1), slice(group, group + 1)
         turned = [self._booster.tables._replace(weights=weights) for weights in self._turned_weights]
-        return float(self._scan(model, turned, [job])[column])
+        luck = self._scan(model, turned[: 2 * N_CONTEXTS] if model.trees else turned, [job])[column]
+        return max(float(luck) / (USUAL_GAIN if model.trees else USUAL_GAIN / 2), 1.0)
 
     def _scan(self, model: Model, losses: list[launch.LossTables], jobs: list[tuple[slice, slice]]) -> np.ndarray:
         """The mean gains over the model's first trees, each with its own version of the loss."""
@@ -68,7 +77,7 @@ class GainScanner:
         for i, loss in enumerate(losses):
             if i == 0 or loss is not losses[i - 1]:
                 launch.find_gradients(model.scores, loss, rows, booster.gradients)
-            booster.route(model, trees[i], depth)
+            booster.route(model, trees[i % N_CONTEXTS], depth)
             table.threads.starmap(add_gains, jobs)
         return to_host(totals) / len(losses)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuboruta.data.table import Table
-from gpuboruta.forests.booster.candidates import GainScanner, measure_associations
+from gpuboruta.forests.booster.candidates import USUAL_GAIN, GainScanner, measure_associations
 from gpuboruta.forests.booster.details import read_detail
 from gpuboruta.forests.booster.gradient_boosting import Booster, Model, Split
 from gpuboruta.forests.booster.residual_pairs import find_best_pair
@@ -26,8 +26,6 @@ CLOSE = 0.4
 """For the first few places, the best few columns whose gains are this close to the top are all tried."""
 PAIR_SHARE = 0.7
 """What each column of a pair is worth, as a share of the pair's chi-square."""
-USUAL_LUCK = 4.0
-"""What a column gains from turned residuals when rows are independent and alike."""
 STRONG = 5
 """A column whose gain is this many times the bar may need its detail."""
 _PAIR_TREES = 3
@@ -59,8 +57,6 @@ class ForwardSearch:
         self._scanner = GainScanner(booster, rng)
         self._source = source
         self._rng = rng
-        self._rows_are_independent = source.design.is_plain
-        """If not, the rows of a unit share their luck, and no gain is clear."""
         sizes = to_host(table.packed.sizes)
         self._is_useless = ((sizes == 0) | (sizes == table.n_rows)).all(axis=0)
         self._is_near_copy = np.zeros(table.n_columns, bool)
@@ -99,16 +95,18 @@ class ForwardSearch:
         return Entry(column, gain, self._find_support(before, column, gain))
 
     def _find_support(self, before: Model, column: int, gain: float) -> Support:
-        likely_bar, inflation = LIKELY_SHARE * self.bar, 1.0
-        if gain > likely_bar and self._rows_are_independent:
-            inflation = max(self._scanner.measure_luck(before, column) / USUAL_LUCK, 1.0)
-            if gain > self.bar * inflation:
-                return Support.CLEAR
+        likely_bar = LIKELY_SHARE * self.bar
+        inflation = self._scanner.measure_inflation(before, column) if gain > likely_bar else 1.0
+        if gain > self.bar * inflation:
+            return Support.CLEAR
+        # A slow column, such as the season, can help a forecast although blocks of time cannot tell it from luck.
+        if self._source.design.time is not None:
+            inflation = 1.0
         stands_out = gain > likely_bar * inflation
-        relates = self.gains[0][column] > self.bar and not self._is_near_copy[column]
+        relates = self.gains[0][column] > self.bar * inflation and not self._is_near_copy[column]
         if stands_out or relates:
             return Support.LIKELY
-        return Support.FAINT if gain > USUAL_LUCK else Support.NONE
+        return Support.FAINT if gain > USUAL_GAIN else Support.NONE
 
     def _refit_with(self, column: int) -> Model:
         return self.booster.refit(self.model, (*self.model.features, column), self._roots)
@@ -143,7 +141,7 @@ class ForwardSearch:
             return
         self._pair_gain = PAIR_SHARE * pair.chi_square
         if best_gain < self._pair_gain:
-            support = Support.CLEAR if self._rows_are_independent else Support.LIKELY
+            support = Support.CLEAR if self._source.design.is_plain else Support.LIKELY
             self._waiting = [Entry(column, pair.chi_square, support) for column in new]
             self._roots += [(pair.first, pair.first_mask)] * _PAIR_TREES
 
