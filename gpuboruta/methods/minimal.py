@@ -24,7 +24,7 @@ from gpuboruta.runtime.progress import Show
 from gpuboruta.stats.held_out import LossPath, Support
 
 PATIENCE = 8
-MOST_UNSUPPORTED = 4
+MOST_UNSUPPORTED = 3
 """The search ends when so many columns have been tried in vain, or so many that the training rows hardly support."""
 
 

@@ -26,8 +26,11 @@ class Support(IntEnum):
 
 
 FIRST_Z, FIRST_CLEAR_Z = 2.7, 1.6
-LATER_Z = {Support.NONE: 2.0, Support.FAINT: 2.0, Support.LIKELY: 0.0, Support.CLEAR: -1.0}
-"""The standard errors by which held-out loss must fall: for the first columns, and for later ones."""
+LATER_Z = {Support.NONE: 2.0, Support.FAINT: 2.0, Support.LIKELY: -0.3, Support.CLEAR: -1.0}
+"""The standard errors by which held-out loss must fall: for the first columns, and for later ones.
+
+The lowest loss so far is partly luck, so columns with support may fall a little short of it.
+"""
 
 
 class LossPath:
@@ -71,7 +74,8 @@ class LossPath:
         if size == 0 and (self._has_units or min(supports) is not Support.CLEAR):
             z = FIRST_CLEAR_Z if supports[0] is Support.CLEAR else FIRST_Z
             return self._falls(size, latest, z * max(1, (_ENOUGH_BATCHES / self.n_batches) ** 0.5))
-        return self._falls(size, latest, sum(LATER_Z[support] for support in supports) / len(supports))
+        lowest = int(np.argmin(self.losses[: size + 1]))  # Not the last accepted, or small rises could add up.
+        return self._falls(lowest, latest, sum(LATER_Z[support] for support in supports) / len(supports))
 
     def _falls(self, fewer: int, more: int, z: float) -> bool:
         least = LEAST_SHARE * (more - fewer) * (self.losses[0] - self.losses[fewer])

@@ -165,7 +165,7 @@ def test_weights_say_whose_column_comes_first(heavy):
     assert selector.report_["loss"].iloc[0] < 0.45
 
 
-@pytest.mark.parametrize("scale", [1e-100, 1, 1e100])
+@pytest.mark.parametrize("scale", [1e-280, 1, 1e100, 1e280])
 def test_a_skewed_target_of_any_size(scale):
     rng, X = normal_table(4)
     y = scale * np.exp(X.x0 + X.x1 + 1.5 * rng.normal(size=len(X)))

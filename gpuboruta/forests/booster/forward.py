@@ -20,6 +20,8 @@ ALPHA = 0.02
 """About the chance that, at one step, a useless column or pair passes for clear."""
 LIKELY_SHARE = 0.65
 """The share of the bar that the best useless column seldom reaches."""
+RELATED_WEIGHT = 8
+"""Once no gain is beyond chance, that of a column known to relate to the target counts this many times."""
 N_FINALISTS = 4
 FINALS_UNTIL = 8
 CLOSE = 0.4
@@ -60,6 +62,7 @@ class ForwardSearch:
         sizes = to_host(table.packed.sizes)
         self._is_useless = ((sizes == 0) | (sizes == table.n_rows)).all(axis=0)
         self._is_near_copy = np.zeros(table.n_columns, bool)
+        self._peaks = np.zeros(table.n_columns)
         self._roots: list[Split] = []
         self._waiting: list[Entry] = []
         self._pair_gain = math.inf if table.n_columns > 1 else -math.inf
@@ -88,11 +91,18 @@ class ForwardSearch:
     def _admit_best(self, gains: np.ndarray) -> Entry:
         """A gain is one split's worth, which says too little of some columns. So close rivals are all fitted."""
         before, count = self.model, N_FINALISTS if len(self.gains) <= FINALS_UNTIL else 1
-        trials = map(self._refit_with, _finalists(gains, count))
+        merits = gains
+        if np.nanmax(gains) < self.bar:
+            merits = gains * np.where(self._relates(), RELATED_WEIGHT, 1)
+        trials = map(self._refit_with, _finalists(merits, count))
         self.model = min(trials, key=lambda model: model.total_loss)
         column = self.model.columns[-1]
         gain = max(float(gains[column]), 0.0)
         return Entry(column, gain, self._find_support(before, column, gain))
+
+    def _relates(self, inflation: float = 1.0) -> np.ndarray:
+        """The mask of the columns that were beyond the bar at some step, and repeat none of the model's."""
+        return (self._peaks > self.bar * inflation) & ~self._is_near_copy
 
     def _find_support(self, before: Model, column: int, gain: float) -> Support:
         likely_bar = LIKELY_SHARE * self.bar
@@ -103,8 +113,7 @@ class ForwardSearch:
         if self._source.design.time is not None:
             inflation = 1.0
         stands_out = gain > likely_bar * inflation
-        relates = self.gains[0][column] > self.bar * inflation and not self._is_near_copy[column]
-        if stands_out or relates:
+        if stands_out or self._relates(inflation)[column]:
             return Support.LIKELY
         return Support.FAINT if gain > USUAL_GAIN else Support.NONE
 
@@ -131,6 +140,7 @@ class ForwardSearch:
             shared = np.maximum(shared, likeness * gains[column])
         gains[columns] = np.nan
         self.gains.append(gains - shared)
+        self._peaks = np.fmax(self._peaks, self.gains[-1])
 
     def _look_for_pair(self, ranking: np.ndarray, best_gain: float) -> None:
         """Queue the best pair if it beats the best column. Else note when it will be worth searching again."""

@@ -75,12 +75,14 @@ class SquaredError(Loss):
 
     def __init__(self, target: NumberTarget, n_train: int) -> None:
         super().__init__(target)
-        sample = target.values[:_SPREAD_ROWS]
-        tamed = np.clip(sample, *np.quantile(sample, [_TAIL, 1 - _TAIL]))
-        typical = tamed if tamed.min() < tamed.max() else target.values
-        largest = np.abs(typical).max()  # Squares of the values themselves could overflow.
-        centre, self._spread = largest * (typical / largest).mean(), largest * (typical / largest).std()
-        self.targets = np.clip((target.values[None, :] - centre) / self._spread, -_REACH, _REACH)
+        largest = np.abs(target.values).max()
+        values = target.values / largest  # Squares of the values themselves could overflow.
+        tamed = np.clip(values[:_SPREAD_ROWS], *np.quantile(values[:_SPREAD_ROWS], [_TAIL, 1 - _TAIL]))
+        typical = tamed if tamed.std() > 1e-100 and tamed.min() < tamed.max() else values
+        self.targets = np.clip((values[None, :] - typical.mean()) / typical.std(), -_REACH, _REACH)
+        self._spread = largest * typical.std()
+        if not 1e-140 < self._spread < 1e140:
+            self.name, self._spread = "squared error over variance", 1.0
         self.baselines = np.average(self.targets[:, :n_train], 1, self.weights[:n_train], keepdims=True)
         self.curves = [_identity]
 
