@@ -110,6 +110,12 @@ def test_a_state_that_seldom_changes(rng):
     assert found(X, state) == [0]
 
 
+def test_short_walks_with_a_few_changes_of_class():
+    for seed in range(6):
+        walks = np.random.default_rng(seed).normal(size=(150, 21)).cumsum(axis=0)
+        assert len(found(walks[:, 1:], walks[:, 0] > np.median(walks[:, 0]))) <= 1
+
+
 def test_a_join_that_adds_several_columns(rng):
     X, rows = rng.normal(size=(500, 20)), rng.permutation(np.repeat(np.arange(500), rng.integers(1, 8, 500)))
     items = np.c_[rng.integers(50, size=(len(rows), 3)), rng.normal(size=(len(rows), 2))]
@@ -198,6 +204,13 @@ def test_covariates_with_every_kind_of_target(rng, kind):
     X = pd.DataFrame(X).assign(decade=pd.Categorical(np.floor(age)))
     assert {1, 6} < set(found(X, y))
     assert found(X, y, covariates=pd.DataFrame({"age": age, "batch": np.array(list("xyz"))[batch]})) == [0]
+
+
+def test_a_column_that_is_also_a_covariate_has_nothing_left(rng):
+    X = rng.standard_normal((3000, 4), np.float32)
+    report = fit(X, X[:, 0] + X[:, 1] + slow(rng, 3000), covariates=X[:, 1:3] + 1).report_
+    assert report.index[0] == "x0"
+    assert (report.loc[["x1", "x2"], "p_value"] > 0.3).all()
 
 
 def test_a_panel_with_covariates_and_weights(rng):

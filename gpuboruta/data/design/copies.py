@@ -31,7 +31,7 @@ def find_copies(table: Table) -> np.ndarray | None:
         columns = table.spread_columns(width)
         words = _as_words(table.peek(rows, columns)[0])
         bands = [words[:, start::6] for start in range(6)] if words.shape[1] >= 6 * _BAND else words.T[:, :, None]
-        if all(np.count_nonzero(np.diff(np.sort(_hash(band))) == 0) < fewest for band in bands):
+        if not any(_has_close_pairs(words, _hash(band), fewest) for band in bands):
             return None
         surprise = np.stack([_surprise(column) for column in words.T], axis=1)
         if np.median(surprise.sum(axis=1)) > 2 * np.log(len(rows)) or width >= table.n_columns:
@@ -41,6 +41,21 @@ def find_copies(table: Table) -> np.ndarray | None:
     trials = (_shared_columns(words, surprise, outcome, fewest, rng) for _ in range(_N_TRIALS))
     n_pairs, shared = max(trials, key=lambda trial: trial[0])
     return _number_sets(table, np.arange(table.n_columns)[columns][shared]) if n_pairs else None
+
+
+def _has_close_pairs(words: np.ndarray, keys: np.ndarray, fewest: float) -> bool:
+    """Whether enough rows that share a key agree in half of all the columns. On most tables the search ends here."""
+    if np.count_nonzero(np.diff(np.sort(keys)) == 0) < fewest:
+        return False
+    first, second = _pair_up(keys)
+    return bool(np.count_nonzero((words[first] == words[second]).mean(axis=1) >= 0.5) >= fewest)
+
+
+def _pair_up(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row that has a later row with its key, and the next such row."""
+    by_key = np.argsort(keys, kind="stable")
+    is_pair = np.diff(keys[by_key]) == 0
+    return by_key[:-1][is_pair], by_key[1:][is_pair]
 
 
 def _shared_columns(
@@ -53,10 +68,7 @@ def _shared_columns(
     enough = min(2 * np.log(n_rows), 0.7 * information[order].sum())
     matched = order[: np.searchsorted(np.cumsum(information[order]), enough) + 1][: max(len(order) - 1, 2)]
     unlikely = np.flatnonzero(surprise[:, matched].sum(axis=1) > np.log(n_rows) + 1)
-    keys = _hash(words[np.ix_(unlikely, matched)])
-    by_key = np.argsort(keys, kind="stable")
-    is_pair = np.diff(keys[by_key]) == 0
-    first, second = unlikely[by_key[:-1][is_pair]], unlikely[by_key[1:][is_pair]]
+    first, second = (unlikely[rows] for rows in _pair_up(_hash(words[np.ix_(unlikely, matched)])))
     if len(first) < fewest:
         return 0, matched
 

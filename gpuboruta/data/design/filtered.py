@@ -9,7 +9,7 @@ import numpy as np
 from gpuboruta.data.containers import Container
 from gpuboruta.data.design.covariates import Residuals, build_basis, fit_linear, refuse_determining
 from gpuboruta.data.design.evening import even_out, settle_series, telling_rows
-from gpuboruta.data.design.filters import Runs
+from gpuboruta.data.design.filters import Innovations, Runs
 from gpuboruta.data.design.remainders import make_remainder
 from gpuboruta.data.design.stated import Covariate
 from gpuboruta.data.design.whitening import Whitening, plan_whitening
@@ -22,6 +22,8 @@ from gpuboruta.runtime.device import Array, to_host
 _MANY_LEVELS = 16
 _ROUNDING = 1e-9
 """Below this share of a column's size, a filtered value is an error of rounding, which bins would magnify."""
+_EXPLAINED = 1e-4
+"""A column of which the covariates leave less than this share is one of them, give or take rounding."""
 
 
 class _Part(NamedTuple):
@@ -147,11 +149,15 @@ class FilteredColumns(Container):
             rows, present = self._runs.rows, self._runs.means(1.0 - missing[self._runs.rows])
             of_group = self._runs.spread(self._runs.means(values[rows]) / np.maximum(present, 1e-300))
             values[rows] = np.where(missing[rows], of_group, values[rows])
+        adjusts = any(part.residuals for part in self._parts)
         for step in self._whitening.filters:
-            step.apply_to_columns(values)
+            # A covariate's share of a column cancels only if both were filtered alike.
+            (step.apply if adjusts and isinstance(step, Innovations) else step.apply_to_columns)(values)
         pieces = [part.read(values) for part in self._parts]
         for part, piece in zip(self._parts, pieces, strict=True):
             piece *= (np.abs(piece) > smallest) * part.gain
+            if part.residuals:
+                piece *= piece.std(axis=0) > _EXPLAINED * part.gain * values[part.rows].std(axis=0)
         # Groups that differ widely in a column must not drown what it tells within them.
         main = pieces[0].std(axis=0)
         for piece in pieces[1:]:

@@ -149,13 +149,14 @@ class Innovations:
 def _pasts(runs: Runs, listed: np.ndarray, spans: Iterable[tuple[int, int]]) -> Iterator[np.ndarray]:
     """Each predictor in turn. Where a series is too young, it reaches back only to the start."""
     here, places = np.arange(len(listed)), runs.places
-    sums = np.cumsum(listed, axis=0) - listed
+    sums = None
     for nearest, farthest in spans:
         reach = np.minimum(farthest, places)
         if nearest == farthest:
-            yield listed[here - reach]
+            yield listed.take(here - reach, axis=0)
         else:
-            yield (sums - sums[here - reach]) / np.maximum(reach, 1)[:, None]
+            sums = np.cumsum(listed, axis=0) - listed if sums is None else sums
+            yield (sums - sums.take(here - reach, axis=0)) / np.maximum(reach, 1)[:, None]
 
 
 def _stepwise(data: np.ndarray) -> tuple[list[int], np.ndarray]:

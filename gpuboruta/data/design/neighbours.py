@@ -27,6 +27,8 @@ _FEW_RUNS = 32
 _INFLATION, _INFLATION_WITH_FEW_RUNS = 1.25, 8
 """By how much the order must inflate the variance of some column's test. Filtering classes that come in a few
 runs leaves little but the rows where they change, so that takes more."""
+_SMOOTH = 0.3
+"""The variance of a column's steps over its own, at an autocorrelation of 0.85."""
 _CLEAR = 4.2
 _FEWEST_SUBJECTS = 8
 _JUMP = 1.1
@@ -68,12 +70,13 @@ def classify_order(table: Table, covariates: list[Covariate]) -> Order:
     if keys := [key[rows] for key in table.target.sort_keys()]:  # Columns follow whatever the rows are sorted by.
         basis = subtract_means(tame(np.column_stack(keys).astype(np.float64)), strata)
         columns = columns - basis @ np.linalg.lstsq(basis, columns, rcond=1e-8)[0]
-    few_runs = isinstance(table.target, ClassTarget) and n_runs < _FEW_RUNS
+    is_smooth = isinstance(table.target, ClassTarget) and _most_are_smooth(target, columns)
+    few_runs = isinstance(table.target, ClassTarget) and n_runs < _FEW_RUNS and not is_smooth
     factor = _INFLATION_WITH_FEW_RUNS if few_runs else _INFLATION
     views = [view for view in views if _inflates(view(target), view(columns), factor)]
     if not views:
         return Order.MEANINGLESS
-    if is_sorted:
+    if is_sorted and not is_smooth:
         return Order.SORTED_BY_TARGET
     if groups is None and step == 1 and _change_together(table.target.values[rows], columns):
         return Order.SUBJECTS
@@ -137,7 +140,7 @@ def _follows_order(target: np.ndarray) -> bool:
     """Whether one autocorrelation, or the sum of the first so many, lies beyond chance."""
     z_scores = _target_autocorrelations(target) * len(target) ** 0.5
     summed = np.cumsum(z_scores) / np.sqrt(np.arange(1, len(z_scores) + 1))
-    return bool(z_scores.max() > 4.5 or summed.max() > 3.5)
+    return bool(z_scores.max() > 4.5 or summed.max() > 3.8)
 
 
 def _is_a_pattern(values: np.ndarray, target: np.ndarray) -> bool:
@@ -153,13 +156,24 @@ def _inflates(target: np.ndarray, columns: np.ndarray, factor: float) -> bool:
     """
     if not _follows_order(target):
         return False
-    unexplained = columns - target @ np.linalg.lstsq(target, columns, rcond=1e-8)[0]
-    covariances, of_target = _autocovariances(unexplained), _target_autocorrelations(target)
+    covariances, of_target = _autocovariances(_unexplained(target, columns)), _target_autocorrelations(target)
     of_target = of_target * np.linspace(1, 0, len(of_target), endpoint=False)
     excess = 2 * of_target @ covariances[1:] / np.maximum(covariances[0], 1e-6 * len(columns))
     # By chance the inflation is a chi-square over its degrees of freedom, whose cube root is about normal.
     spread = 2 * np.sqrt(np.square(of_target).sum() / len(columns)) / 3
     return bool(1 + excess.max() > max(factor, (1 - spread**2 + _CLEAR * spread) ** 3))
+
+
+def _most_are_smooth(target: np.ndarray, columns: np.ndarray) -> bool:
+    """Whether most columns hardly move from row to row, beyond the target. Neither sorting nor batches do that."""
+    unexplained = _unexplained(target, columns)
+    variances = unexplained.var(axis=0)
+    is_smooth = np.diff(unexplained, axis=0).var(axis=0) < _SMOOTH * variances
+    return len(variances) >= 4 and bool(is_smooth.mean() > 0.6)
+
+
+def _unexplained(target: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    return columns - target @ np.linalg.lstsq(target, columns, rcond=1e-8)[0]
 
 
 def _change_together(values: np.ndarray, columns: np.ndarray) -> bool:

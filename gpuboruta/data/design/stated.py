@@ -41,6 +41,7 @@ def read_design(table: Table, stated: StatedDesign) -> tuple[Table, list[Covaria
         )
     if "groups" in given:
         groups = _number_groups(_complete(index.read_column(stated.groups, "groups").iloc[rows], "groups"))
+        groups = groups if groups.max() + 1 < len(groups) else None  # Groups of one row say nothing.
     if stated.time is True:
         time = np.arange(table.n_rows)
     elif "time" in given:

@@ -74,11 +74,10 @@ def plan_whitening(design: RowDesign, target: np.ndarray, outcome: np.ndarray, k
         members = _alternate_pairs(members, outcome) if time is None else members
         plan.group_means = members.rows[members.starts]
         rows, means = contrast(members)
-        if time is not None and len(rows) == 0:  # Only whole groups differ, and they follow each other in time.
-            rows = forget_past(means[np.argsort(time[means], kind="stable")], None)
-            means = means[:0]
-        elif time is not None:
+        if time is not None:
             rows = forget_past(rows, design.groups)
+            if len(np.unique(time[means])) > len(means) / 2:  # The groups themselves follow each other in time.
+                means = forget_past(means[np.argsort(time[means], kind="stable")], None)
         plan.parts.append(means if keeps_means else means[:0])
     if time is not None and len(rows) and _share_moments(moments := Runs.by_label(rows, time), target):
         rows, means = contrast(moments)

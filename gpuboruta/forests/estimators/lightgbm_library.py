@@ -27,6 +27,8 @@ class LightGBMLibrary(BoosterLibrary):
     def parameters(self, data: RoundData, current: Parameters) -> Parameters:
         parameters = super().parameters(data, current | {self.column_share: None})
         parameters["importance_type"] = "gain"
+        if self.estimator is None:  # With its usual 20 rows a leaf, thirty pairs would get no split at all.
+            parameters["min_child_samples"] = min(20, max(2, data.target.n_rows // 6))
         if not {"verbose", "verbosity"} & current.keys():
             parameters["verbose"] = -1
         return parameters | self.numbered_class_weight(data.target)
