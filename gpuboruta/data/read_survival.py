@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -14,6 +16,8 @@ _EVENT_WORDS = {
     **dict.fromkeys(("1", "1.0", "true", "t", "yes", "y", "event", "dead", "died", "death", "deceased"), True),
     **dict.fromkeys(("0", "0.0", "false", "f", "no", "n", "censored", "alive", "living"), False),
 }
+_TIME_NAME = re.compile(r"time|duration|days|weeks|months|years|^t$", re.IGNORECASE)
+_EVENT_NAME = re.compile(r"event|status|censor|dead|death|died|^e$", re.IGNORECASE)
 _MOST_TRIALS = 2**31 - 1
 
 
@@ -23,6 +27,17 @@ def is_survival_array(y: object) -> bool:
         return False
     kinds = sorted(y.dtype[name].kind for name in y.dtype.names)
     return len(kinds) == 2 and kinds[0] == "b" and kinds[1] in "fium"
+
+
+def refuse_unstated_survival(columns: list[pd.Series]) -> None:
+    """Read as two targets, a time and its event would confirm every column that drives the censoring."""
+    for time, event in (columns, columns[::-1]) if len(columns) == 2 else ():
+        if _TIME_NAME.search(str(time.name)) and _EVENT_NAME.search(str(event.name)) and event.nunique() == 2:
+            raise InputError(
+                f"The targets {time.name!r} and {event.name!r} look like a survival time and its event. If they are, "
+                "set task='survival' (on the command line, name the event with --event). If they are two separate "
+                "targets, set task='regression'."
+            )
 
 
 def read_survival(columns: list[pd.Series], weights: np.ndarray | None) -> SurvivalTarget:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from gpuboruta.data.columns import EXACT_INTEGERS, encode, read_text, to_arrow
 from gpuboruta.data.per_row import RowIndex
-from gpuboruta.data.read_survival import is_survival_array, read_survival
+from gpuboruta.data.read_survival import is_survival_array, read_survival, refuse_unstated_survival
 from gpuboruta.data.rows import RowDesign
 from gpuboruta.data.several import MOST_PARTS, combine_targets
 from gpuboruta.data.target import ClassTarget, NumberTarget, Target
@@ -106,6 +106,8 @@ def _read_several(columns: list[pd.Series], task: str, weights: np.ndarray | Non
     """A constant part is passed over: a rare label may well be absent from a fold."""
     if not 0 < len(columns) <= MOST_PARTS:
         raise InputError(f"y has {len(columns):,} columns, and a target can have from 1 to {MOST_PARTS:,}.")
+    if task == "auto":
+        refuse_unstated_survival(columns)
     parts, names = [], []
     for column in columns:
         try:

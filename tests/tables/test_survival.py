@@ -77,6 +77,7 @@ STEPS = np.arange(30.0)
         (pd.DataFrame({"t": list("abc") * 10, "e": True}), {"task": "survival"}, "'t' must hold numbers"),
         (np.c_[STEPS, STEPS % 2], {"class_weight": "balanced"}, "class_weight needs a single target"),
         (pd.DataFrame({"a": STEPS, "b": np.where(STEPS > 0, 1, np.nan)}), {}, "Column 'b' of y.* missing"),
+        (pd.DataFrame({"OS_STATUS": STEPS % 2, "OS_MONTHS": STEPS}), {}, "look like a survival time"),
         (np.ones((30, 3)), {}, "constant in all its 3 columns"),
         (np.ones((30, 0)), {}, "0 columns"),
         (np.ones((30, 2001)), {}, "2,001 columns"),
