@@ -58,8 +58,9 @@ class Selector(TentativeTransform, ColumnTransform, BaseEstimator):
         X : table of shape (n_samples, n_features)
             pandas, polars, pyarrow, cuDF, NumPy, CuPy, SciPy sparse or AnnData; with `client`, Dask too.
             Columns may hold numbers, booleans, times, categories or text, and missing values. It is never modified.
-        y : array-like of shape (n_samples,)
-            Labels of any type, or numbers. A Series with the index labels of `X` in another order pairs by label.
+        y : array-like of shape (n_samples,) or (n_samples, n_targets)
+            Labels of any type, numbers, several such columns, or for survival a structured array of a boolean event
+            and a time. A Series with the index labels of `X` in another order pairs by label.
         sample_weight : array-like of shape (n_samples,), optional
         groups : array-like of shape (n_samples,), optional
             The subject, site or pair that each row belongs to.
