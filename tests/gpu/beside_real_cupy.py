@@ -34,7 +34,7 @@ def main():
         print(f"A 2,000 x 60 fit made {n_launches} launches.")
         assert 0 < len(seconds) <= MOST_COMPILED
         assert 0 < n_launches <= MOST_LAUNCHES
-        for task in ("binary", "multiclass", "regression"):
+        for task in ("binary", "multiclass", "regression", "survival", "several"):
             for importance in ("evidence", "gini", "permutation"):
                 fit_on_both(*messy(task), importance=importance, n_estimators=6, max_depth=3, max_iter=14)
     print("Real CuPy accepted every operation, with the stand-in's shapes and types.")

@@ -60,8 +60,8 @@ def classify_order(table: Table, covariates: list[Covariate]) -> Order:
     if covariates:
         in_window = [each._replace(values=each.values[table.container_rows()[rows]]) for each in covariates]
         target -= fit_linear(subtract_means(build_basis(in_window, target, len(rows)), strata), target)
-    # A number may also come in calm and wild spells.
-    views = [_as_it_is] if table.target.n_classes else [_as_it_is, _sizes]
+    # A number may also come in calm and wild spells. Those of survival are only longer and shorter follow-up.
+    views = [_as_it_is] if table.target.n_classes or table.target.layout.is_censored else [_as_it_is, _sizes]
     views = [view for view in views if _follows_order(view(target))]
     if not views or _is_a_pattern(table.target.values[rows], target):
         return Order.MEANINGLESS
