@@ -18,7 +18,7 @@ class Support(IntEnum):
 
     NONE = 0
     FAINT = 1
-    """Its gain is above that of the average useless column."""
+    """Its gain stands out, but no more than luck on these rows could explain."""
     LIKELY = 2
     """Its gain is more than useless columns usually reach, or it relates to the target and repeats no chosen column."""
     CLEAR = 3

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuboruta.data.table import Table
-from gpuboruta.forests.booster.candidates import USUAL_GAIN, GainScanner, measure_associations
+from gpuboruta.forests.booster.candidates import GainScanner, measure_associations
 from gpuboruta.forests.booster.details import read_detail
 from gpuboruta.forests.booster.gradient_boosting import Booster, Model, Split
 from gpuboruta.forests.booster.residual_pairs import find_best_pair
@@ -18,7 +18,7 @@ from gpuboruta.stats.held_out import Support
 
 ALPHA = 0.02
 """About the chance that, at one step, a useless column or pair passes for clear."""
-LIKELY_SHARE = 0.65
+LIKELY_SHARE = 0.8
 """The share of the bar that the best useless column seldom reaches."""
 RELATED_WEIGHT = 8
 """Once no gain is beyond chance, that of a column known to relate to the target counts this many times."""
@@ -71,7 +71,8 @@ class ForwardSearch:
         given = range(table.n_columns - source.n_given, table.n_columns)
         if given:
             self.model = booster.refit(self.model, given)
-        self._settle(given)
+            self._converge(given)
+        self._rescan()
 
     def admit(self) -> Entry:
         """Take in the column that adds most. Constants and copies of the model's columns come last."""
@@ -85,7 +86,9 @@ class ForwardSearch:
             self.model = self._refit_with(entry.column)
         else:
             entry = self._admit_best(gains)
-        self._settle([entry.column] if entry.gain > STRONG * self.bar else [])
+        if entry.gain > self.bar:
+            self._converge([entry.column] if entry.gain > STRONG * self.bar else [])
+        self._rescan()
         return entry
 
     def _admit_best(self, gains: np.ndarray) -> Entry:
@@ -102,6 +105,8 @@ class ForwardSearch:
 
     def _relates(self, inflation: float = 1.0) -> np.ndarray:
         """The mask of the columns that were beyond the bar at some step, and repeat none of the model's."""
+        if self._source.target.layout.is_censored:  # What decides censoring can seem related until the causes are in.
+            return np.zeros(len(self._peaks), bool)
         return (self._peaks > self.bar * inflation) & ~self._is_near_copy
 
     def _find_support(self, before: Model, column: int, gain: float) -> Support:
@@ -115,19 +120,20 @@ class ForwardSearch:
         stands_out = gain > likely_bar * inflation
         if stands_out or self._relates(inflation)[column]:
             return Support.LIKELY
-        return Support.FAINT if gain > USUAL_GAIN else Support.NONE
+        return Support.FAINT if gain > likely_bar else Support.NONE
 
     def _refit_with(self, column: int) -> Model:
         return self.booster.refit(self.model, (*self.model.features, column), self._roots)
 
-    def _settle(self, strong: Sequence[int]) -> None:
-        """Get what there is out of the model's columns, or the next one would be credited with it. Then rescan."""
-        columns = self.model.columns
-        if columns:
-            self.model = self.booster.converge(self.model, self._roots)
+    def _converge(self, strong: Sequence[int]) -> None:
+        """Get what there is out of the model's columns, or the next one would be credited with it."""
+        self.model = self.booster.converge(self.model, self._roots)
         for column in strong:
             if (detail := read_detail(self.booster.table, self._source, column)) is not None:
                 self.model = self.booster.try_detail(self.model, column, detail, self._roots)
+
+    def _rescan(self) -> None:
+        columns = self.model.columns
         self.associations += [measure_associations(self.booster.table, j) for j in columns[len(self.associations) :]]
         gains = self._scanner.measure(self.model)
         # The model's columns always have a little left to give, and a column gives that too as far as it follows one.
