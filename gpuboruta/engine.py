@@ -29,6 +29,7 @@ from gpuboruta.methods.options import RandomState
 from gpuboruta.placement import Site, give_up_card
 from gpuboruta.report.text import METHOD_TITLES
 from gpuboruta.result import NAME_COLUMNS, Decision, DesignFacts, Result
+from gpuboruta.runtime.blas import one_blas_thread
 from gpuboruta.runtime.device import Device
 from gpuboruta.runtime.pool import count_threads
 from gpuboruta.runtime.progress import progress_bar
@@ -39,6 +40,7 @@ _DECISION_LABELS = pd.Series([decision.label for decision in Decision]).array
 _NULL_COLUMNS = pd.Index(["min", "mean", "max"])
 
 
+@one_blas_thread()
 def run(
     method: Method, X: object, y: object, sample_weight: object = None, stated: StatedDesign | None = None
 ) -> Result:

@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-import functools
-import threading
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from gpuboruta.data.outputs import Score
 from gpuboruta.forests.fast import bits
 from gpuboruta.forests.fast.layout import N_CUTS
+from gpuboruta.runtime.blas import one_blas_thread
 from gpuboruta.runtime.pool import spans
 
 _FIT_WORDS = 512
-_BLAS_TURN = threading.Lock()
-"""The limit on BLAS threads is the whole process's. Fits that overlapped would restore each other's limit."""
 
 
 class SplitTarget(NamedTuple):
@@ -34,7 +30,7 @@ def split_target(cuts: np.ndarray, missing: np.ndarray, score: Score) -> SplitTa
     n_rows = len(score.bins)
     whole_scores = np.rint(score.by_bin * 64.0).take(score.bins)
     residual = np.empty(n_rows)
-    with _BLAS_TURN, _blas().limit(limits=1, user_api="blas"):  # BLAS would start threads past `n_jobs`.
+    with one_blas_thread():  # On a Dask worker, no run holds it.
         for words in spans(bits.count_words(n_rows), _FIT_WORDS):
             rows = slice(64 * words.start, min(64 * words.stop, n_rows))
             bins = bits.read_bins(cuts[:, :, words])[:, : rows.stop - rows.start]
@@ -52,8 +48,3 @@ def _least_squares_residual(bins: np.ndarray, y: np.ndarray) -> np.ndarray:
     ridge = np.diag([1.0] * len(bins) + [0.0])  # Copies of a column would make the system singular.
     slopes = np.linalg.solve(products[:-1, :-1] + ridge, products[:-1, -1])
     return y - (np.rint(slopes * 2**16) / 2**16) @ data[:-1]
-
-
-@functools.cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController()
