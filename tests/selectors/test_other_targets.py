@@ -109,6 +109,14 @@ def test_survival_within_a_design(rng, stated):
     assert fitted.get_support(indices=True).tolist() == [0]
 
 
+@pytest.mark.parametrize("seed", [2, 3, 10])
+def test_one_rare_case_does_not_make_a_covariates_level_stand_out(seed):
+    rng = np.random.default_rng(seed)
+    site, flags = rng.integers(12, size=6000), rng.random((6000, 30)) < np.geomspace(0.5, 0.02, 30)
+    fitted = Boruta(random_state=seed).fit(flags, rng.random(6000) < 0.03, covariates=pd.Categorical(site))
+    assert not fitted.support_.any()
+
+
 def test_several_targets_and_numbered_labels_within_a_design(rng):
     X, y = mixed()
     X[:, 10] += X[:, 0]

@@ -13,6 +13,7 @@ from gpuboruta.errors import InputError
 _MOST_CELLS = 1 << 28
 _MOST_PRODUCTS = 100
 _ROWS_PER_TERM = 8
+_ROWS_FOR_NO_REPAIR = 50
 _ROWS_FOR_A_LINK = 400
 _FITTED_ROWS = 1 << 16
 _NEWTON_STEPS = 6
@@ -82,7 +83,11 @@ def fit_linear(basis: np.ndarray, values: np.ndarray) -> np.ndarray:
 @dataclass(frozen=True)
 class Residuals:
     """Theil's residuals. Ordinary ones are correlated, which would overstate every test; these give up one row
-    for each term, the first ones, and are not."""
+    for each term, the first ones, and are not.
+
+    The repair spreads each of those rows over its whole term, so that one rare case among them makes a level seem
+    to differ. With many rows to a term the correlation is slight, and ordinary residuals are the safer.
+    """
 
     span: np.ndarray
     repair: np.ndarray
@@ -90,6 +95,8 @@ class Residuals:
     @classmethod
     def of(cls, basis: np.ndarray) -> Residuals:
         span = _orthonormal(basis)
+        if len(span) >= _ROWS_FOR_NO_REPAIR * span.shape[1]:
+            return cls(span, np.zeros((span.shape[1],) * 2))
         left, singular, right = np.linalg.svd(span[: span.shape[1]])
         return cls(span, (right.T / (1 + singular)) @ left.T)
 
