@@ -21,7 +21,7 @@ from gpuboruta.methods.slow_relations import with_slow_relations
 from gpuboruta.methods.testing import resolution_notes
 from gpuboruta.result import Decision
 from gpuboruta.runtime.progress import Show
-from gpuboruta.stats.p_values import adjust_p_values, benjamini_hochberg, binomial_tails
+from gpuboruta.stats.p_values import benjamini_hochberg, binomial_tails, holm
 from gpuboruta.stats.shadows import ClassicShadows
 
 DEFAULT_ALPHA = {"champion": 0.05, "classic": 0.01}
@@ -79,7 +79,7 @@ class BorutaMethod(BorutaOptions, Method):
         measured, found_through = credit_sources(measured, workspace.table.derived)
         measured = with_slow_relations(measured, workspace.table.series, forest.settings.importance == EVIDENCE)
         p_values, bars = measured.p_values, measured.null_history[:, 2]
-        q_values = adjust_p_values(p_values, self.correction)
+        q_values = benjamini_hochberg(p_values) if self.correction == "fdr" else holm(p_values)
         confirmed = q_values <= self.level
         rejected = (q_values if self.correction == "fdr" else benjamini_hochberg(p_values)) > self.level
         tentative = ~confirmed & ~rejected

@@ -44,19 +44,24 @@ def signed_importances(
 
 
 def shadow_p_values(
-    forest: Forest, importance: np.ndarray, halves: Sequence[int | None], rng: np.random.Generator, show: Show
+    forest: Forest,
+    importance: np.ndarray,
+    halves: Sequence[int | None],
+    rng: np.random.Generator,
+    show: Show,
+    root: float = 0.5,
 ) -> np.ndarray:
     """P-values for mean signed importances, from forests that are grown in the same way on shadows alone.
 
     The negative importances understate chance when it is lopsided, as with columns stuck at a floor, few rows, or
-    correlated columns that are all lucky together.
+    correlated columns that are all lucky together. `root` is as for `p_values_by_kind`.
     """
     n_columns, null = forest.n_columns, []
     for _ in range(min(max(2, _FEWEST_SHADOWS // n_columns), _MOST_SETS)):
         shadows = draw_shadows(n_columns, n_columns, forest.max_shift, rng)
         null.append(signed_importances(forest, halves, rng, show, shadows).mean(axis=0))
     one_kind = np.zeros(n_columns, int)
-    return p_values_by_kind(importance, one_kind, np.array(null), one_kind)
+    return p_values_by_kind(importance, one_kind, np.array(null), one_kind, root)
 
 
 def mirrored_history(history: np.ndarray) -> np.ndarray:

@@ -15,6 +15,8 @@ from gpuboruta.stats.mirrored import mirrored_null
 from gpuboruta.stats.p_values import adjust_p_values, share_at_least
 
 MIN_NEGATIVE = 20
+_ROOT = 0.1
+"""A column's luck in one half of the rows multiplies its luck in the other, which makes a very heavy tail."""
 
 
 class VitaMethod(TestingMethod):
@@ -34,7 +36,7 @@ class VitaMethod(TestingMethod):
         null = mirrored_null(importance)
         p_values = share_at_least(null, importance)
         if self.correction != "none":
-            p_values = np.maximum(p_values, shadow_p_values(forest, importance, (0, 1), rng, show))
+            p_values = np.maximum(p_values, shadow_p_values(forest, importance, (0, 1), rng, show, _ROOT))
             p_values = np.maximum(p_values, least_p_value(target))
         q_values = adjust_p_values(p_values, self.correction)
         return Findings(

@@ -140,17 +140,17 @@ def _measured_null(result: Result) -> Iterator[str]:
         f"In place of Boruta's binomial test, a feature's p-value was the share of shadows{alike} that scored as high, "
         "continued beyond the best shadows by a fitted tail."
     )
-    yield _rule(result.settings["correction"], alpha)
+    yield _rule(result.settings["correction"], alpha, "Holm-Bonferroni")
     if result.has(Decision.TENTATIVE).any():
         yield f"Those that passed only at a false discovery rate of {alpha:g} {_FDR} were called tentative."
 
 
-def _rule(correction: object, alpha: object) -> str:
+def _rule(correction: object, alpha: object, name: str = "Bonferroni") -> str:
     if correction == "none":
         return f"Features with a p-value of at most {alpha:g} were confirmed, without correction for multiple testing."
     if correction == "fdr":
         return f"Features were confirmed at a false discovery rate of {alpha:g} {_FDR}."
-    return f"Features were confirmed at a family-wise error rate of {alpha:g}, by Bonferroni correction."
+    return f"Features were confirmed at a family-wise error rate of {alpha:g}, by {name} correction."
 
 
 def _vita(result: Result) -> Iterator[str]:

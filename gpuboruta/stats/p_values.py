@@ -41,6 +41,14 @@ def benjamini_hochberg(p_values: np.ndarray) -> np.ndarray:
     return adjusted
 
 
+def holm(p_values: np.ndarray) -> np.ndarray:
+    """Bonferroni's correction, in which columns that have passed no longer count. The error rate is the same."""
+    smallest_first, adjusted = np.argsort(p_values), np.empty(len(p_values))
+    n_left = np.arange(len(p_values), 0, -1)
+    adjusted[smallest_first] = np.minimum(np.maximum.accumulate(p_values[smallest_first] * n_left), 1)
+    return adjusted
+
+
 def adjust_p_values(p_values: np.ndarray, correction: str) -> np.ndarray:
     """The q-values under one of `CORRECTIONS`."""
     if correction == "fdr":

@@ -32,46 +32,44 @@ def evidence_p_values(evidence: np.ndarray, null: np.ndarray) -> np.ndarray:
     return p_values
 
 
-def p_values_by_kind(importance: np.ndarray, kinds: np.ndarray, null: np.ndarray, null_kinds: np.ndarray) -> np.ndarray:
-    """Compare each column with the shadows of its kind alone. `null` has a row for each set of shadows."""
+def p_values_by_kind(
+    importance: np.ndarray, kinds: np.ndarray, null: np.ndarray, null_kinds: np.ndarray, root: float = 0.5
+) -> np.ndarray:
+    """For scores in any unit. Each column is compared with the shadows of its kind alone.
+
+    `null` has a row for each set of shadows. Its tail is taken as exponential in the score to the power `root`.
+    """
+    importance, null = (np.sign(scores) * np.abs(scores, dtype=np.float64) ** root for scores in (importance, null))
     p_values, guessed_scale = np.empty(len(importance)), _guess_scale(importance, null.ravel())
     for kind in np.unique(kinds):
         alike = kinds == kind
-        p_values[alike] = _importance_p_values(importance[alike], null[:, null_kinds == kind].ravel(), guessed_scale)
+        p_values[alike] = _exponential_p_values(importance[alike], null[:, null_kinds == kind].ravel(), guessed_scale)
     return p_values
 
 
-def _importance_p_values(importance: np.ndarray, null: np.ndarray, guessed_scale: float) -> np.ndarray:
-    """For scores in any unit. The tail is exponential in the root of the score, which is heavier than forests'
-    nulls are, and the uncertainty of its scale is integrated out.
-
-    `guessed_scale` is in that root's units, and stands in when nearly every shadow scored the same.
-    """
+def _exponential_p_values(scores: np.ndarray, null: np.ndarray, guessed_scale: float) -> np.ndarray:
+    """The uncertainty of the tail's scale is integrated out. The guess stands in when nearly all shadows tie."""
     null = np.sort(null)
     start, excess = _champions(null)
     count, total = len(excess), excess.sum()
     share = (count + 1) / (len(null) + 1)
     if count < _FEW_CHAMPIONS:
         count, total = count + _GUESSES, total + _GUESSES * guessed_scale
-    beyond = importance > start
-    p_values = counted_p_values(importance, null)
-    p_values[beyond] = share * (1 + (_root(importance[beyond]) - _root(start)) / total) ** -count
+    beyond = scores > start
+    p_values = counted_p_values(scores, null)
+    p_values[beyond] = share * (1 + (scores[beyond] - start) / total) ** -count
     return p_values
 
 
-def _guess_scale(importance: np.ndarray, null: np.ndarray) -> float:
+def _guess_scale(scores: np.ndarray, null: np.ndarray) -> float:
     """The scale of the tail of all shadows together; failing that, a small part of the highest score."""
     _, excess = _champions(np.sort(null))
     if len(excess) >= _GUESSES:
         return float(excess.mean())
-    return max(0.02 * float(_root(max(importance.max(), null.max()))), 1e-150)
+    return max(0.02 * float(max(scores.max(), null.max())), 1e-150)
 
 
 def _champions(ascending_null: np.ndarray) -> tuple[float, np.ndarray]:
     """Where the tail starts, and how far each champion lies beyond."""
     start = max(ascending_null[-min(_CHAMPIONS, len(ascending_null) // 4) - 1], 0.0)
-    return start, _root(ascending_null[ascending_null > start]) - _root(start)
-
-
-def _root(scores: np.ndarray | float) -> np.ndarray:
-    return np.sqrt(np.maximum(scores, 0.0), dtype=np.float64)
+    return start, ascending_null[ascending_null > start] - start

@@ -8,6 +8,7 @@ from scipy import stats
 from gpuboruta import R2VIM, Boruta, InputError, PermutationTest, Vita
 from gpuboruta.data.kinds import column_kinds
 from gpuboruta.data.table import read_table
+from gpuboruta.stats.p_values import holm
 from gpuboruta.stats.tails import evidence_p_values, p_values_by_kind
 
 
@@ -28,6 +29,10 @@ def test_tails_reach_far_beyond_the_shadows():
     narrow, wide = p_values_by_kind(np.array([64.0, 64.0]), kinds, null, kinds)
     assert np.exp(-8) / 3 < narrow < np.exp(-8) * 3
     assert wide == pytest.approx(np.exp(-0.8), rel=0.1)
+
+
+def test_holm_counts_only_the_columns_that_have_not_passed():
+    np.testing.assert_allclose(holm(np.array([0.04, 0.001, 0.9, 0.03])), [0.09, 0.004, 0.9, 0.09])
 
 
 @pytest.mark.parametrize("n_classes", [2, 4, 0])
