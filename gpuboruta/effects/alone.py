@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuboruta.effects.bins import MISSING, Bins
+from gpuboruta.stats.tails import chi2_neg_log_sf
 
 FOUND_BY = ("trend", "shape", "missingness", "interaction")
 TREND, SHAPE, MISSINGNESS, INTERACTION = range(4)
@@ -64,7 +65,9 @@ def find_effects(bins: Bins, scores: np.ndarray, weights: np.ndarray, response: 
     # A shape is a bend that is beyond chance, and that explains more than the trend does.
     bend, bend_freedom = all_bins - trend, np.maximum(freedom - 1, 1)
     best_cut = np.maximum(up, down) ** 2
-    bend_evidence = np.maximum(evidence_of(bend, bend_freedom), evidence_of(best_cut - trend, 1) - np.log(freedom))
+    bend_evidence = np.maximum(
+        chi2_neg_log_sf(bend, bend_freedom), chi2_neg_log_sf(np.maximum(best_cut - trend, 0), 1) - np.log(freedom)
+    )
     is_bent = (bend_evidence > _BEND) & (np.maximum(bend - bend_freedom, best_cut - trend) > trend)
     is_shape = bins.is_category | (is_bent & (freedom > 1))
     one_way = np.minimum(up, down) < np.minimum(_AGAINST, np.maximum(up, down) / 3)
@@ -72,8 +75,12 @@ def find_effects(bins: Bins, scores: np.ndarray, weights: np.ndarray, response: 
 
     # The more of the rows have a bin nearly to themselves, the less the chi-square can vary by chance.
     stretched = freedom + (all_bins - freedom) / np.sqrt(np.maximum(1 - freedom / n_present[:, 0], 0.25))
-    tests = evidence_of(trend, 1), evidence_of(stretched, freedom), evidence_of(best_cut, 1) - np.log(freedom)
-    of_values, of_gaps = np.max(tests, axis=0), evidence_of(gaps, 1)
+    tests = (
+        chi2_neg_log_sf(trend, 1),
+        chi2_neg_log_sf(stretched, freedom),
+        chi2_neg_log_sf(best_cut, 1) - np.log(freedom),
+    )
+    of_values, of_gaps = np.max(tests, axis=0), chi2_neg_log_sf(gaps, 1)
     by_gaps = of_gaps > of_values
     return Effects(
         evidence=np.maximum(of_values, of_gaps).round(6),
@@ -104,12 +111,6 @@ def take_out(bins: Bins, scores: np.ndarray, columns: np.ndarray) -> np.ndarray:
     ridge = np.diag(1e-3 * products.diagonal() + _TINY)
     residual = scores - np.linalg.solve(products + ridge, curves @ scores) @ curves
     return residual - residual.mean()
-
-
-def evidence_of(chi_square: np.ndarray, freedom: np.ndarray | int) -> np.ndarray:
-    """About minus the log of the p-value: Chernoff's bound, with the factor that makes it tight far out."""
-    rise = np.maximum(chi_square / freedom - 1, 0)
-    return 0.5 * (freedom * (rise - np.log1p(rise)) + np.log1p(np.pi * (freedom + 0.4) * rise**2))
 
 
 def _chi_square(excess: np.ndarray, size: np.ndarray, n_rows: np.ndarray | int, skew: float) -> np.ndarray:

@@ -24,7 +24,7 @@ _MARGIN = 2.0
 
 
 class Batch:
-    """Looks for each column's effect alone, then beside the clear ones, in a pair or triple, and in the spread."""
+    """Looks for an effect alone, in a product, beside the clear ones, in a table or triple, and in the spread."""
 
     def __init__(
         self, sample: Sample, positions: np.ndarray, groupings: Mapping[int, str], needs_reason: np.ndarray
@@ -56,14 +56,16 @@ class Batch:
         clear = clear[np.argsort(-self.alone.share[clear].round(6), kind="stable")]
         self._residuals = [take_out(self.bins, each, clear) for each in scores]
         self._partners = PartnerSearch(self.bins, len(self._residuals))
-        if len(clear) and len(self._unexplained()):
-            self._look_beside_clear_columns()
         is_dominant = self.alone.share[clear] > _DOMINANT
         if is_dominant.any():  # A leak leaves nothing of the target, not even its interactions.
             for response, each in enumerate(scores):
                 residual = take_out(self.bins, each, clear[~is_dominant])
                 self._partners.try_products(residual, response, np.flatnonzero(self.alone.evidence < SEEN))
-        self._look_in_pairs()
+        self._look_in_products()
+        if len(clear) and len(self._unexplained()):
+            self._look_beside_clear_columns()
+        if len(self._unexplained()):
+            self._look_in_tables()
         if len(self._unexplained()):
             self._look_further()
 
@@ -77,15 +79,16 @@ class Batch:
         found = found._replace(share=found.share * sizes[found.response] ** 2)
         self._accept(found, found.evidence > self.effects.evidence + _MARGIN)
 
-    def _look_in_pairs(self) -> None:
+    def _look_in_products(self) -> None:
         is_leading = np.arange(self.bins.n_columns) < _ALWAYS_PAIRED
         columns = np.flatnonzero(self._needs_reason & (is_leading | (self.alone.evidence < CLEAR)))
         for response, residual in enumerate(self._residuals):
             self._partners.try_products(residual, response, columns)
         self._accept_interactions()
-        lonely = np.flatnonzero(self._needs_reason & (self.alone.evidence < SEEN) & (self.effects.evidence < CLEAR))
-        for response, residual in enumerate(self._residuals if len(lonely) else ()):
-            self._partners.try_tables(residual, response, lonely)
+
+    def _look_in_tables(self) -> None:
+        for response, residual in enumerate(self._residuals):
+            self._partners.try_tables(residual, response, self._unexplained())
         self._accept_interactions()
 
     def _look_further(self) -> None:

@@ -53,11 +53,21 @@ class Bins:
 
     def merge(self, column: int, n_groups: int) -> np.ndarray:
         """For each bin of an ordered column, its group among about `n_groups` of like size. Missing stays apart."""
-        counts = self.counts[column, 1:]
-        if np.count_nonzero(counts) <= min(n_groups, _FEW_VALUES):
+        if self._n_filled[column] <= min(n_groups, _FEW_VALUES):
             return np.arange(self.width)
-        middles = (np.cumsum(counts) - counts / 2) / counts.sum()
-        return np.concatenate([[MISSING], 1 + np.minimum(middles * n_groups, n_groups - 1).astype(int)])
+        groups = 1 + (self._middles[column] * n_groups).astype(int)
+        groups[MISSING] = MISSING
+        return groups
+
+    @cached_property
+    def _n_filled(self) -> list[int]:
+        return np.count_nonzero(self.counts[:, 1:], axis=1).tolist()
+
+    @cached_property
+    def _middles(self) -> np.ndarray:
+        """For each bin, the share of the column's values that lie below its middle."""
+        up_to = np.cumsum(self.counts, axis=1) - self.counts[:, :1]
+        return np.minimum((up_to - self.counts / 2) / np.maximum(up_to[:, -1:], 1), 1 - 1e-9)
 
 
 def _bin_numbers(values: np.ndarray) -> np.ndarray:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import datetime
+import math
 from collections.abc import Hashable
+from functools import cache
 from numbers import Real
 from typing import NamedTuple
 
@@ -37,27 +39,26 @@ class Profiler:
         self._groupings = batch.groupings
         self._is_filtered = batch.sample.is_filtered
         self._bins = batch.bins
+        self._grouped = cache(self._group)
         self._weights = batch.sample.weights
 
     def profile(self, columns: list[int], names: list[Hashable], response: Response) -> Profile:
         if len(columns) == 1:
             n_points = min(max(self._bins.n_rows // _ROWS_PER_POINT, _GRID_GROUPS), _MOST_POINTS)
-            grouped = [self._group(columns[0], n_points, _MOST_LEVELS_SHOWN)]
+            grouped = [self._grouped(columns[0], n_points, _MOST_LEVELS_SHOWN)]
         else:
             n_groups = min(max(int((self._bins.n_rows / _ROWS_PER_POINT) ** 0.5), 2), _GRID_GROUPS)
-            grouped = [self._group(column, n_groups, _GRID_LEVELS) for column in columns]
+            grouped = [self._grouped(column, n_groups, _GRID_LEVELS) for column in columns]
         shape = tuple(len(each.scale.labels) for each in grouped)
-        cells = np.ravel_multi_index([each.groups for each in grouped], shape)
-
-        def total(per_row: np.ndarray) -> np.ndarray:
-            return np.bincount(cells, per_row, np.prod(shape))
-
+        cells, n_cells = grouped[0].groups.astype(np.intp), math.prod(shape)
+        if len(grouped) > 1:
+            cells = cells * shape[1] + grouped[1].groups
         weights = self._weights
         with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
-            sizes, sums = total(weights), total(weights * response.values)
+            sizes, sums = np.bincount(cells, weights, n_cells), np.bincount(cells, weights * response.values, n_cells)
             means = sums / sizes
-            deviations = weights * (response.values - means[cells])
-            squares = total(deviations * deviations)
+            deviations = weights * (response.values - means.take(cells))
+            squares = np.bincount(cells, deviations * deviations, n_cells)
             # A group of one row, or of rows that all agree, is given some of the others' variance.
             errors = np.sqrt(squares + squares.sum() / len(weights)) / sizes
             scales, overall = tuple(each.scale for each in grouped), float(sums.sum() / sizes.sum())
@@ -77,7 +78,7 @@ class Profiler:
         else:
             by_bin = bins.merge(column, n_groups)
         by_bin[MISSING] = missing
-        filled = np.unique(by_bin[counts > 0])
+        filled = np.array(sorted(set(by_bin[counts > 0].tolist())))
         groups = np.searchsorted(filled, by_bin).astype(np.uint8).take(bins.numbers[column])
         rows = _typical_rows(bins.values[column], groups)[filled < rare]
         if cycle:
@@ -87,7 +88,7 @@ class Profiler:
         else:
             labels = _spell(read_cells(self._excerpt, rows, column))
         n_ordered = len(labels) if cycle or not bins.is_category[column] else 0
-        labels += ["(other)"] * (rare in filled) + ["NaN"] * (missing in filled)
+        labels += ["(other)"] * (rare in filled[-2:].tolist()) + ["NaN"] * int(filled[-1] == missing)
         return _Grouped(Scale(tuple(labels), n_ordered), groups)
 
 
@@ -109,9 +110,8 @@ def _spell(cells: list[object]) -> list[str]:
 
 
 def _spell_cell(cell: object, digits: int) -> str:
+    if isinstance(cell, float):
+        return f"{cell:.0f}" if 10**digits <= abs(cell) < 1e10 else f"{cell:.{digits}g}"
     if isinstance(cell, datetime.datetime | np.datetime64):
         return str(pd.Timestamp(cell))[: 10 if digits == 3 else 19]
-    if isinstance(cell, bool) or not isinstance(cell, Real):
-        return str(cell)
-    number = float(cell)
-    return f"{number:.0f}" if 10**digits <= abs(number) < 1e10 else f"{number:.{digits}g}"
+    return _spell_cell(float(cell), digits) if isinstance(cell, Real) and not isinstance(cell, bool) else str(cell)

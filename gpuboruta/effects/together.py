@@ -6,8 +6,9 @@ from functools import cache, partial
 
 import numpy as np
 
-from gpuboruta.effects.alone import INTERACTION, SEEN, Effects, evidence_of
+from gpuboruta.effects.alone import INTERACTION, SEEN, Effects
 from gpuboruta.effects.bins import Bins
+from gpuboruta.stats.tails import chi2_neg_log_sf
 
 _MOST_LONELY = 12
 _MOST_PARTNERS = 16
@@ -35,7 +36,7 @@ class PartnerSearch:
         chi_square, share = _test_products(self._places[columns], self._places, residual)
         chi_square[np.arange(len(columns)), columns] = 0
         best = np.arange(len(columns)), chi_square.argmax(axis=1)
-        self._keep(columns, best[1], evidence_of(chi_square[best], 1), share[best], response)
+        self._keep(columns, best[1], chi2_neg_log_sf(chi_square[best], 1), share[best], response)
 
     def try_tables(self, residual: np.ndarray, response: int, lonely: np.ndarray) -> None:
         """Cross columns that no product explains with the others, which also finds categories and bends."""
@@ -61,7 +62,7 @@ class PartnerSearch:
             places = self._places[others]
             chi_square, share = _test_products(places * self._places[column], places, residual)
             best = np.unravel_index(np.triu(chi_square, 1).argmax(keepdims=True).ravel(), chi_square.shape)
-            evidence = evidence_of(chi_square[best], 1) - np.log(len(others))
+            evidence = chi2_neg_log_sf(chi_square[best], 1) - np.log(len(others))
             self.needs_third[self._keep(column, others[best[0]], evidence, share[best], response)] = True
 
     def _candidates(self, lonely: np.ndarray) -> np.ndarray:
@@ -113,4 +114,4 @@ def _test_tables(own: np.ndarray, others: np.ndarray, residual: np.ndarray) -> t
     freedom = np.maximum(is_filled.sum(axis=(1, 2)) - n_margins + 1, 1)
     chi_square = (sums**2 / (np.maximum(squares, counts * variance) + _TINY)).sum(axis=(1, 2))
     explained = (sums**2 / np.maximum(counts, 1)).sum(axis=(1, 2)) - freedom * variance
-    return evidence_of(chi_square, freedom).round(3), np.maximum(explained, 0) / len(residual)
+    return chi2_neg_log_sf(chi_square, freedom).round(3), np.maximum(explained, 0) / len(residual)

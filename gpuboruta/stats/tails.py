@@ -14,6 +14,14 @@ _GUESSES = 3
 """With few champions, the guessed scale of the tail counts for this many more."""
 
 
+def chi2_neg_log_sf(chi_square: np.ndarray, freedom: np.ndarray | int) -> np.ndarray:
+    """About minus the log of a chi-square's p-value: Chernoff's bound, with the factor that makes it tight far out."""
+    if isinstance(freedom, int) and freedom == 1:
+        return 0.5 * (chi_square + np.log1p(np.pi / 2 * chi_square))
+    rise = np.maximum(chi_square / freedom - 1, 0)
+    return 0.5 * (freedom * (rise - np.log1p(rise)) + np.log1p(np.pi * (freedom + 0.4) * rise**2))
+
+
 def counted_p_values(scores: np.ndarray, ascending_null: np.ndarray) -> np.ndarray:
     """The score counts as one more draw from the null, which makes the test exact."""
     n_at_least = len(ascending_null) - np.searchsorted(ascending_null, scores)

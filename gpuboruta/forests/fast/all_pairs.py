@@ -19,6 +19,7 @@ from gpuboruta.forests.fast.layout import N_CUTS, PAIR_UNIT, PARTNER_BITS, Halve
 from gpuboruta.forests.fast.packed import PackedTable
 from gpuboruta.runtime.device import Array, to_host
 from gpuboruta.runtime.pool import Pool, spans
+from gpuboruta.stats.tails import chi2_neg_log_sf
 
 _SCORING_WORDS = 8
 """Scoring a pair costs about as much as counting this many words."""
@@ -50,7 +51,7 @@ def search_all_pairs(pool: Pool, n_rows: int, n_columns: int, most_questions: in
         best = functools.reduce(np.maximum, map(to_host, pool.map(_score_question, jobs[wave])), best)
 
     chi_square, partners = read_pairs(best)
-    neg_log_p = 0.5 * (chi_square + np.log1p(np.pi / 2 * chi_square))
+    neg_log_p = chi2_neg_log_sf(chi_square, 1)
     n_tries = max(n_columns - 1, 1) * len(questions)
     return PairEvidence(rounded(neg_log_p - math.log(n_tries)), partners)
 
