@@ -4,6 +4,7 @@ It needs CuPy 14.0.1, NVRTC and g++, and no card. It replaces the CUDA runtime f
 """
 
 import os
+import sys
 import tempfile
 from unittest import mock
 
@@ -44,3 +45,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.environ["CUPY_CACHE_DIR"] = folder
         main()
+    sys.stdout.flush()
+    os._exit(0)  # At an orderly exit, CuPy frees its memory through the Python functions that are by then gone.
