@@ -19,17 +19,19 @@ class Support(IntEnum):
     NONE = 0
     FAINT = 1
     """Its gain stands out, but no more than luck on these rows could explain."""
-    LIKELY = 2
-    """Its gain is more than useless columns usually reach, or it relates to the target and repeats no chosen column."""
-    CLEAR = 3
+    RELATED = 2
+    """Its gain does not stand out, but it relates to the target and repeats no chosen column."""
+    LIKELY = 3
+    """Its gain is more than useless columns usually reach."""
+    CLEAR = 4
     """Its gain is beyond chance as measured on these rows."""
 
 
 FIRST_Z, FIRST_CLEAR_Z = 2.7, 1.6
-LATER_Z = {Support.NONE: 2.0, Support.FAINT: 2.0, Support.LIKELY: -0.3, Support.CLEAR: -1.0}
+LATER_Z = {Support.NONE: 2.0, Support.FAINT: 2.0, Support.RELATED: 0.3, Support.LIKELY: -0.3, Support.CLEAR: -1.0}
 """The standard errors by which held-out loss must fall: for the first columns, and for later ones.
 
-The lowest loss so far is partly luck, so columns with support may fall a little short of it.
+The lowest loss so far is partly luck, so columns whose gains stand out may fall a little short of it.
 """
 
 

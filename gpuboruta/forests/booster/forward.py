@@ -117,9 +117,10 @@ class ForwardSearch:
         # A slow column, such as the season, can help a forecast although blocks of time cannot tell it from luck.
         if self._source.design.time is not None:
             inflation = 1.0
-        stands_out = gain > likely_bar * inflation
-        if stands_out or self._relates(inflation)[column]:
+        if gain > likely_bar * inflation:
             return Support.LIKELY
+        if self._relates(inflation)[column]:
+            return Support.RELATED
         return Support.FAINT if gain > likely_bar else Support.NONE
 
     def _refit_with(self, column: int) -> Model:
