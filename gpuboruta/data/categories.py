@@ -78,7 +78,9 @@ def _shrunken_means(later: np.ndarray) -> np.ndarray:
 
 def as_slots(codes: np.ndarray) -> np.ndarray:
     """Codes as int32 that index an array. Missing is a level of its own, the first."""
-    return np.fmax(codes + 1, 0).astype(np.int32)
+    slots = codes + 1
+    slots[slots != slots] = 0  # Several times faster than np.fmax.
+    return slots.astype(np.int32)
 
 
 def stride_for(column: int, n_rows: int) -> int:

@@ -37,6 +37,8 @@ def _copy(container: Container, rows: np.ndarray | None, positions: np.ndarray) 
         # One column at a time, since pandas would first copy either all the rows or all the columns.
         return pd.DataFrame({j: data.iloc[:, j].array.take(rows) for j in positions.tolist()}, copy=False)
     with container.device.active():
+        if is_on_gpu(data) and rows is not None:
+            return to_host(data[container.device.put(rows)[:, None], container.device.put(positions)])
         return _take_rows(wrap(container.select(positions)), rows)
 
 
@@ -47,7 +49,7 @@ def _take_rows(columns: Container, rows: np.ndarray | None) -> object:
     if isinstance(data, nw.DataFrame):
         return data[chosen, :].to_native()
     if is_on_gpu(data):
-        return to_host(data if rows is None else data[columns.device.put(rows)])
+        return to_host(data)
     if columns.device.is_gpu:
         return (data if rows is None else data.iloc[rows]).to_pandas()
     matrix = getattr(data, "X", data)  # AnnData, or sparse.

@@ -32,6 +32,8 @@ class OutputLayout(NamedTuple):
     is_censored: bool = False
     n_periods: int = 0
     """Into how many stretches of time the target can be cut."""
+    has_row_kinds: bool = False
+    """Whether a design has left rows of several kinds. Like censoring, they are a nuisance."""
 
 
 class OutputGroup(NamedTuple):

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -28,11 +29,20 @@ class ResidualTarget(Target):
     task = "regression"
 
     groups: tuple[OutputGroup, ...]
+    row_kinds: np.ndarray | None = None
+    """Shape (n_rows, k): what the design says of each row, if that differs between them."""
 
     @property
     def layout(self) -> OutputLayout:
         n_outputs = self.values.shape[1]
-        return OutputLayout(n_outputs, n_outputs * _BITS, has_score=n_outputs == 1)
+        return OutputLayout(n_outputs, n_outputs * _BITS, n_outputs == 1, has_row_kinds=self.row_kinds is not None)
+
+    def nuisance(self) -> Outputs:
+        assert self.row_kinds is not None
+        return outputs.as_outputs(self.row_kinds.T)
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(super().take(rows), row_kinds=None if self.row_kinds is None else self.row_kinds[rows])
 
     def encode(self, seed: int) -> EncodedTarget:
         """Each question is a coin that falls with a chance in line with the residual."""

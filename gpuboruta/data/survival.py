@@ -66,7 +66,7 @@ class SurvivalTarget(Target):
         is_late = self._times > np.searchsorted(events_so_far, events_so_far[-1] / 2)
         return replace(self, values=self.values | (is_late != number))._outputs(np.ones(self.n_rows))
 
-    def censoring(self) -> Outputs:
+    def nuisance(self) -> Outputs:
         """Being censored as the event. Rows that have the true event at the same time leave just before."""
         return replace(self, values=2 * self.values + self.events)._outputs(np.ones(self.n_rows))
 

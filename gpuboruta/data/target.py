@@ -81,8 +81,8 @@ class Target(ABC):
         """The outputs for one of the layout's stretches of time."""
         raise NotImplementedError
 
-    def censoring(self) -> Outputs:
-        """The outputs of whatever hides part of the target. Only a censored layout has them."""
+    def nuisance(self) -> Outputs:
+        """The outputs of whatever sets how much of an effect a row can show, if the layout has such a thing."""
         raise NotImplementedError
 
     @property

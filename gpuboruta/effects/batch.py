@@ -13,7 +13,7 @@ from gpuboruta.effects.responses import main_responses, reserve_responses
 from gpuboruta.effects.sample import Sample
 from gpuboruta.effects.together import PartnerSearch
 
-_MOST_SEARCHED = 8
+_MOST_SEARCHED = 4
 """Responses in which interactions and faint effects are looked for."""
 _ALWAYS_PAIRED = 32
 """So many leading columns are tried in pairs even if they tell much alone."""

@@ -126,7 +126,7 @@ def _are_no_bystanders(rest: Workspace, fit: Workspace, dominant: tuple[int, ...
 
 def _drive_censoring(workspace: Workspace) -> np.ndarray:
     """Such a column sets how much of the dominant effects is seen, so it would seem to interact with them."""
-    return _test_alone(workspace, TargetView(censoring=True))[COMBINED] > _CENSORING
+    return _test_alone(workspace, TargetView(nuisance=True))[COMBINED] > _CENSORING
 
 
 def _test_alone(workspace: Workspace, view: TargetView) -> np.ndarray:

@@ -84,7 +84,7 @@ def test_memory_that_runs_out_during_the_run(emulated):
     X, y = numbers(n_rows=2000)
     on_card = emulated.asarray(X)
     expected = boruta().fit(on_card, y)
-    emulated.ledger.memory = 2 * X.nbytes
+    emulated.ledger.memory = 3 * X.nbytes  # Room to read the table back, and no more.
     with pytest.warns(UserWarning, match="does not fit cuda:0"):
         assert_same_run(expected, boruta().fit(on_card, y))
     with pytest.raises(DeviceError, match="does not fit cuda:0"):

@@ -82,7 +82,7 @@ def test_survival_finds_a_pair_and_a_category_of_many_levels(rng):
 @pytest.mark.parametrize(("make", "relevant"), [(censored, [0, 1]), (mixed, [0, 1, 2])])
 def test_every_method_takes_them(selector, options, make, relevant):
     X, y = make()
-    X = np.c_[X, np.random.default_rng(1).normal(size=(len(X), 60 * (selector is Vita)))]
+    X = np.c_[X, np.random.default_rng(1).normal(size=(len(X), 600 * (selector is Vita)))]
     fitted = selector(random_state=0, **options).fit(X, y)
     assert sorted(fitted.result_.positions[: len(relevant)]) == relevant
     assert fitted.support_[relevant].all()

@@ -77,7 +77,8 @@ def _list_partners(block: np.ndarray, n_levels: np.ndarray) -> _Partners:
     splits = np.repeat(np.arange(1 + _SPLITS), [len(ordered), *[len(categories)] * _SPLITS])
     columns, signs = np.concatenate([ordered, *[categories] * _SPLITS]), screening.coarse_signs(block)
     if len(categories):
-        halves = [screening.level_signs(block[:, categories], split + 1) for split in range(_SPLITS)]
+        slots = as_slots(block[:, categories]).astype(np.uint8)  # Only the lowest bits count.
+        halves = [screening.level_signs(slots, split + 1) for split in range(_SPLITS)]
         signs = np.concatenate([signs.take(ordered, axis=1), *halves], axis=1)
     return _Partners(columns, splits, screening.standardised(signs))
 

@@ -104,7 +104,8 @@ def _make_slopes(
     order = table.design.random_order(rng)
     rows = table.container_rows()[order]
     block = to_host(table.container.read(slice(partner, partner + 1))[0])[rows]
-    signs = screening.standardised(screening.level_signs(block, split) if split else screening.coarse_signs(block))
+    signs = screening.level_signs(as_slots(block), split) if split else screening.coarse_signs(block)
+    signs = screening.standardised(signs)
     slopes, halves = np.zeros((2, len(codes)), np.float32)
     slopes[rows] = later_means(codes[rows], score[order] * signs[:, 0])
     yield DerivedColumn(candidate.derivation, slopes, 0)

@@ -10,7 +10,6 @@ import itertools
 import numpy as np
 from numba import uint64
 
-from gpuboruta.data.categories import as_slots
 from gpuboruta.data.target import Target
 from gpuboruta.runtime.jit import kernel
 
@@ -35,9 +34,9 @@ def coarse_signs(block: np.ndarray) -> np.ndarray:
     return thirds
 
 
-def level_signs(codes: np.ndarray, split: int) -> np.ndarray:
+def level_signs(slots: np.ndarray, split: int) -> np.ndarray:
     """Categories of shape (n_rows, k) as the int8 halves of their levels. Each `split` from 1 halves them anew."""
-    return (np.bitwise_count(as_slots(codes) & split) & 1).view(np.int8)
+    return (np.bitwise_count(slots.astype(np.uint8, copy=False) & split) & 1).view(np.int8)
 
 
 def trends(scores: np.ndarray, signs: np.ndarray) -> np.ndarray:
@@ -99,5 +98,5 @@ def standardised(values: np.ndarray) -> np.ndarray:
     """As float32, each column with mean zero and variance one."""
     centred = np.array(values, np.float32, order="C")
     centred -= centred.mean(axis=0)
-    centred /= np.sqrt(np.maximum(np.square(centred).mean(axis=0), 1e-12))
+    centred /= np.sqrt(np.maximum(np.einsum("r...,r...->...", centred, centred) / len(centred), 1e-12))
     return centred

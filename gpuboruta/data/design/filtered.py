@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from gpuboruta.data.taming import tame
 from gpuboruta.runtime.device import Array, to_host
 
 _MANY_LEVELS = 16
+_WATCHED_COVARIATES = 6
 _ROUNDING = 1e-9
 """Below this share of a column's size, a filtered value is an error of rounding, which bins would magnify."""
 _EXPLAINED = 1e-4
@@ -72,10 +74,21 @@ def filter_table(table: Table, covariates: list[Covariate]) -> Table | None:
     values = np.concatenate(pieces)
     if whitening.has_memory:
         values = settle_series(values, container, design.take(parts[0].kept))
-    target = make_remainder(table.target, values, container.kept)
+    target = replace(
+        make_remainder(table.target, values, container.kept), row_kinds=_row_kinds(parts, covariates, fitted)
+    )
     is_one_series = design.groups is None and not adjusts
     filtered = Table(container, target, derived=table.derived, series=table if is_one_series else None)
     return filtered.take(telling_rows(values)) if whitening.has_memory else filtered
+
+
+def _row_kinds(parts: list[_Part], covariates: list[Covariate], fitted: np.ndarray) -> np.ndarray | None:
+    """Each row's part, what the covariates expect of it, and the first of them. A real effect may vary with any."""
+    kept = np.concatenate([part.kept for part in parts])
+    kinds = [np.repeat(np.arange(len(parts)), [len(part.kept) for part in parts])] if len(parts) > 1 else []
+    if covariates:
+        kinds += [fitted[kept, 0], *(each.values[kept] for each in covariates[:_WATCHED_COVARIATES])]
+    return tame(np.column_stack(kinds).astype(np.float64)) if kinds else None
 
 
 def _are_whole_groups(groups: np.ndarray | None, outcome: np.ndarray) -> bool:

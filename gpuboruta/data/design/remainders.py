@@ -44,8 +44,8 @@ class SurvivalRemainder(ResidualTarget):
     def residual(self, fitted: np.ndarray, residual: np.ndarray) -> Outputs:
         return self._outputs(residual[0])
 
-    def censoring(self) -> Outputs:
-        return self.source.censoring()
+    def nuisance(self) -> Outputs:
+        return self.source.nuisance()
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(super().take(rows), source=self.source.take(rows))

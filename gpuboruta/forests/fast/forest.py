@@ -24,6 +24,7 @@ from gpuboruta.forests.fast.all_pairs import count_affordable_questions, search_
 from gpuboruta.forests.fast.censored_tests import CensoredTests
 from gpuboruta.forests.fast.evidence import rounded, tree_evidence, with_trees
 from gpuboruta.forests.fast.growing import TreeParams, measure_trees
+from gpuboruta.forests.fast.guarded_tests import GuardedTests
 from gpuboruta.forests.fast.job_sizes import job_size, job_words
 from gpuboruta.forests.fast.layout import GAIN_UNIT, MAX_DEPTH
 from gpuboruta.forests.fast.marginal_tests import MarginalTests
@@ -47,7 +48,7 @@ class FastForest:
         self.max_shift = bits.max_shift(n_rows)
         self._pool = pool
         self._n_rows = n_rows
-        tests = CensoredTests if layout.is_censored else MarginalTests
+        tests = CensoredTests if layout.is_censored else GuardedTests if layout.has_row_kinds else MarginalTests
         self._tests = tests(pool, n_columns, layout, n_rows, settings.for_error_rate)
 
     def tree_params(self, columns: Columns) -> TreeParams:

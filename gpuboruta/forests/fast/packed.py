@@ -28,8 +28,8 @@ class TargetView(NamedTuple):
     """The columns whose trends are taken out of it. The job then sees the residual."""
     fitted: bool = False
     """See what was taken out, in place of what is left."""
-    censoring: bool = False
-    """See the censoring, in place of the target."""
+    nuisance: bool = False
+    """See the nuisance, such as censoring, in place of the target."""
     period: int | None = None
     """See only this stretch of time."""
 
@@ -101,7 +101,7 @@ class PackedTable:
         return split_target(cuts, to_host(self.missing)[columns], score)
 
     def _make_outputs(self, view: TargetView) -> OutputPlanes:
-        outputs = self.target.censoring() if view.censoring else self.encoded(view.target_seed).outputs
+        outputs = self.target.nuisance() if view.nuisance else self.encoded(view.target_seed).outputs
         if view.period is not None:
             outputs = self.target.shuffled(view.target_seed).period(view.period)
         if view.adjusted_for:
