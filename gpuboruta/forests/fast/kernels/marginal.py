@@ -74,6 +74,8 @@ def _sum_stretches(
 
 def marginal_tests(tally: Tally, evidence: np.ndarray) -> None:
     """Fill the rows COMBINED, TREND and SLOPE of `evidence`."""
+    # One type of sums for all callers: Numba 0.60 can mistake named tuples that differ only in their first fields.
+    tally = tally._replace(sums=np.ascontiguousarray(tally.sums, np.float64))
     _test_columns(tally, np.empty((4, N_BINS + 1)), evidence)
 
 
