@@ -13,9 +13,10 @@ from gpuboruta.data.edges import SAMPLED_ROWS, normal_score_edges
 from gpuboruta.data.table import read_table
 from gpuboruta.forests.base import Round, Settings
 from gpuboruta.forests.fast import bits, selfcheck
-from gpuboruta.forests.fast.evidence import marginal_evidence, tally_columns
+from gpuboruta.forests.fast.evidence import marginal_evidence, pooled_evidence, tally_columns, tally_shard
 from gpuboruta.forests.fast.forest import FastForest
 from gpuboruta.forests.fast.growing import grow_grove
+from gpuboruta.forests.fast.kernels import marginal
 from gpuboruta.forests.fast.layout import COMBINED, TREND
 from gpuboruta.forests.fast.packed import TargetView
 from gpuboruta.forests.fast.packing import pack_table
@@ -233,3 +234,14 @@ def test_one_seed_gives_one_answer_at_any_thread_count(selector, monkeypatch):
 
 def test_checksum_for_cards_is_the_cpus():
     assert selfcheck.checksum(CPU) == selfcheck.CHECKSUM
+
+
+def test_sums_of_either_type_share_one_compiled_test():
+    """Shards pool their sums as floats. Numba 0.60 could take one signature for the other."""
+    rng = np.random.default_rng(0)
+    table = read_table(rng.normal(size=(200, 3)), rng.integers(2, size=200), "auto", None, None)
+    packed = pack_table(table.sample(rng), CPU, Threads(1), 0)
+    columns = Columns.real(np.arange(3))
+    pooled = pooled_evidence([tally_shard(packed, columns, TargetView())], exact_trend=False)
+    np.testing.assert_allclose(pooled, marginal_evidence(packed, columns, TargetView()), atol=1e-9)
+    assert len(marginal._test_columns.signatures) == 1

@@ -271,3 +271,16 @@ def test_the_minimal_subset_starts_from_the_covariates(rng):
     y = 2 * age + X[:, 0] + rng.normal(size=600)
     assert found(X, y, MinimalSubset) == [0, 1]
     assert found(X, y, MinimalSubset, covariates=age) == [0]
+
+
+def test_columns_that_are_constant_in_groups_gain_nothing_from_a_dominant_one():
+    n_wrong = 0
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        X, who = rng.normal(size=(5000, 32)), rng.integers(300, size=5000)
+        X[:, 2:] = rng.normal(size=(300, 30))[who]
+        y = 10 * X[:, 0] + 6 * X[:, 1] ** 2 + 5 * rng.normal(size=300)[who] + rng.normal(size=5000)
+        columns = found(X, y, groups=who)
+        assert columns[:2] == [0, 1]
+        n_wrong += len(columns) > 2
+    assert n_wrong <= 1

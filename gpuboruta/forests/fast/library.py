@@ -16,7 +16,7 @@ from gpuboruta.runtime.device import Device
 from gpuboruta.runtime.pool import Pool, Threads
 
 _WARM_CARD_CELLS, _COLD_CARD_CELLS = 500_000, 100_000_000
-"""Where a card breaks even, by `benchmarks/gpu.py first_use break_even`."""
+"""Estimates of where a card breaks even. `benchmarks/gpu.py first_use break_even` measures that."""
 
 
 class FastLibrary:
