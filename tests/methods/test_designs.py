@@ -284,3 +284,12 @@ def test_columns_that_are_constant_in_groups_gain_nothing_from_a_dominant_one():
         assert columns[:2] == [0, 1]
         n_wrong += len(columns) > 2
     assert n_wrong <= 1
+
+
+def test_a_rare_class_in_small_batches_confirms_no_rare_flags():
+    n_wrong = 0
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        batch, flags = rng.integers(12, size=500), rng.random((500, 30)) < np.geomspace(0.5, 0.02, 30)
+        n_wrong += bool(found(flags, rng.random(500) < 0.06, covariates=pd.Categorical(batch)))
+    assert n_wrong <= 3

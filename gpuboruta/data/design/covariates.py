@@ -14,6 +14,8 @@ _MOST_CELLS = 1 << 28
 _MOST_PRODUCTS = 100
 _ROWS_PER_TERM = 8
 _ROWS_FOR_NO_REPAIR = 50
+_RARE_KURTOSIS = 4
+"""A class reaches it if it has less than a sixth of the rows."""
 _ROWS_FOR_A_LINK = 400
 _FITTED_ROWS = 1 << 16
 _NEWTON_STEPS = 6
@@ -86,16 +88,17 @@ class Residuals:
     for each term, the first ones, and are not.
 
     The repair spreads each of those rows over its whole term, so that one rare case among them makes a level seem
-    to differ. With many rows to a term the correlation is slight, and ordinary residuals are the safer.
+    to differ. With many rows to a term the correlation is slight, and ordinary residuals are the safer. With a
+    target that has such cases, they are the safer already at a few rows to a term.
     """
 
     span: np.ndarray
     repair: np.ndarray
 
     @classmethod
-    def of(cls, basis: np.ndarray) -> Residuals:
+    def of(cls, basis: np.ndarray, has_rare_cases: bool = False) -> Residuals:
         span = _orthonormal(basis)
-        if len(span) >= _ROWS_FOR_NO_REPAIR * span.shape[1]:
+        if len(span) >= (_ROWS_PER_TERM if has_rare_cases else _ROWS_FOR_NO_REPAIR) * span.shape[1]:
             return cls(span, np.zeros((span.shape[1],) * 2))
         left, singular, right = np.linalg.svd(span[: span.shape[1]])
         return cls(span, (right.T / (1 + singular)) @ left.T)
@@ -108,6 +111,12 @@ class Residuals:
         n_terms = self.n_terms
         ordinary = values - self.span @ (self.span.T @ values)
         return ordinary[n_terms:] - self.span[n_terms:] @ (self.repair @ ordinary[:n_terms])
+
+
+def has_rare_cases(target: np.ndarray) -> bool:
+    """Whether a few rows stand far out in some output, as those of a rare class do."""
+    squares = np.square(target - target.mean(axis=0))
+    return bool((np.square(squares).mean(axis=0) > _RARE_KURTOSIS * squares.mean(axis=0) ** 2).any())
 
 
 def refuse_determining(covariates: list[Covariate], outcome: np.ndarray) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuboruta.data.containers import Container
-from gpuboruta.data.design.covariates import Residuals, build_basis, fit_linear, refuse_determining
+from gpuboruta.data.design.covariates import Residuals, build_basis, fit_linear, has_rare_cases, refuse_determining
 from gpuboruta.data.design.evening import even_out, settle_series, telling_rows
 from gpuboruta.data.design.filters import Innovations, Runs
 from gpuboruta.data.design.remainders import make_remainder
@@ -108,7 +108,8 @@ def _split_target(
         residuals = None
         if covariates:
             basis = whitening.apply(build_basis(covariates, scores, len(rows)))[rows]
-            residuals = Residuals.of(basis) if np.abs(basis).max(initial=0) > _ROUNDING else None
+            if np.abs(basis).max(initial=0) > _ROUNDING:
+                residuals = Residuals.of(basis, has_rare_cases(filtered[rows]))
         part = _Part(rows, residuals, 1.0)
         left = part.read(filtered)
         if len(left) < 3 or left.std(axis=0).max() <= 1e-5 * min(scores.std(), np.abs(filtered[rows]).max()):
