@@ -100,7 +100,7 @@ def _child(contender, name, seeds, cap, options):
     fit = globals()[contender]
     # Imports, compiling and thread start-up are not timed, for any package.
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(500, 40) if contender == "ours" else (200, 3)).astype(np.float32)
+    X = rng.normal(size=(500, 200) if contender == "ours" else (200, 3)).astype(np.float32)
     X[:, -1] = np.round(10 * X[:, -1])  # Whole numbers have kernels of their own.
     if contender in ("ours", "bankai") and "forest" not in options:
         fit(problems.Problem(X, (X[:, 0] > 0).astype(int), None), 0, **options)
