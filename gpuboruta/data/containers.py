@@ -297,7 +297,7 @@ class Partitioned(Container):
 def wrap(X: Any) -> Container:
     """The container for any supported table. Anything else must convert to a 2-D NumPy array."""
     if isinstance(X, pd.DataFrame):
-        return _Pandas(X)
+        return _Pandas(_in_native_order(X))
     if hasattr(X, "__dask_graph__"):
         return Partitioned(checked_shape(X) if hasattr(X, "dtype") else X)
     if _is_instance(X, "cudf", "DataFrame"):
@@ -339,3 +339,10 @@ def _list_typed(frame: pd.DataFrame | cudf.DataFrame) -> list[int]:
 
 def _ordered(block: Array) -> tuple[Array, np.ndarray]:
     return as_floats(block), np.zeros(block.shape[1], int)
+
+
+def _in_native_order(frame: pd.DataFrame) -> pd.DataFrame:
+    """pandas cannot pick rows from big-endian columns, which FITS and some HDF5 files give."""
+    dtypes = frame.dtypes.items()
+    native = {name: each.newbyteorder("=") for name, each in dtypes if isinstance(each, np.dtype) and not each.isnative}
+    return frame.astype(native) if native else frame

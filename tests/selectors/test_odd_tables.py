@@ -106,3 +106,11 @@ def test_odd_columns_hide_no_plain_one(selector):
         selector = clone(selector).set_params(n_estimators=60)
     numbers = fit(selector, X, X[0] > 0, None, 0)
     assert numbers["importance"].idxmax() == 0
+
+
+def test_a_big_endian_frame_gives_the_same_report():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a": rng.normal(size=600), "b": rng.integers(50, size=600), "c": rng.choice(list("xyz"), 600)})
+    y = X["a"] + rng.normal(size=600)
+    swapped = X.astype({"a": ">f8", "b": ">i8"})
+    assert Boruta(random_state=0).fit(swapped, y).report_.equals(Boruta(random_state=0).fit(X, y).report_)
