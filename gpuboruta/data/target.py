@@ -11,13 +11,13 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from gpuboruta.data import outputs
-from gpuboruta.data.edges import NORMAL, normal_score_edges
+from gpuboruta.data.edges import NORMAL, ROWS_NEAR_EDGES, normal_score_edges
 from gpuboruta.data.outputs import LEVEL_BITS, N_LEVELS, N_QUESTIONS, EncodedTarget, OutputLayout, Outputs, Score
 from gpuboruta.data.rows import RowDesign
 from gpuboruta.data.taming import tame
 from gpuboruta.data.weights import sampling_chances
 
-_CUTS_BY_RANK = np.repeat(np.arange(N_LEVELS - 1), (1, 1, 2, 3, 5, 7, 8, 10, 8, 7, 5, 3, 2, 1, 1))
+_CUTS_BY_RANK = np.repeat(np.arange(N_LEVELS - 1), ROWS_NEAR_EDGES)
 """The cut of each question about a number. A cut is asked about in proportion to the rows near it."""
 _COMMONEST_CLASSES = 15
 

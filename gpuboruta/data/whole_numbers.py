@@ -34,6 +34,11 @@ class OrderedClassTarget(ClassTarget):
         return self.amount_share == LIKELY
 
     @property
+    def leans_to_amounts(self) -> bool:
+        """Where only one reading can be taken, it is then that as amounts."""
+        return self.amount_share > 0.5
+
+    @property
     def detail(self) -> str:
         return "also read as amounts"
 
@@ -49,7 +54,7 @@ class OrderedClassTarget(ClassTarget):
         return ranks if self.is_likely_amount else np.c_[ranks / (2 * ranks.std()), super().amounts()]
 
     def contrasts(self) -> Iterator[Contrast]:
-        if self.amount_share > 0.5:
+        if self.leans_to_amounts:
             yield Contrast(self.values, float(self.values.std()) * self.n_rows**0.5)
         else:
             yield from super().contrasts()

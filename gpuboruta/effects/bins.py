@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
+from gpuboruta.data.categories import MAX_PLAIN_LEVELS, as_slots
 from gpuboruta.data.edges import N_EDGES, place_edges, quantile_shares, sample_quantiles
 
 MISSING = 0
 """The bin of missing values. The others follow it, in the order of the values."""
 MOST_LEVELS = 1024
-_FEW_LEVELS = 15
 _ROWS_FOR_EDGES = 4096
 _FEW_VALUES = 8
 
@@ -81,8 +81,8 @@ def _bin_numbers(values: np.ndarray) -> np.ndarray:
 
 
 def _bin_levels(codes: np.ndarray, n_levels: int, rest: int) -> np.ndarray:
-    numbers = np.where(np.isnan(codes), MISSING, codes + 1).astype(int)
-    if n_levels <= _FEW_LEVELS:
+    numbers = as_slots(codes)
+    if n_levels <= MAX_PLAIN_LEVELS:
         return numbers
     sizes = np.bincount(numbers, minlength=n_levels + 1)[1:]
     commonest = np.argsort(-sizes, kind="stable")[: MOST_LEVELS - 1]

@@ -67,7 +67,7 @@ def are_classes(target: Target) -> bool:
 
 
 def _is_score(target: Target) -> bool:
-    return isinstance(target, OrderedClassTarget) and target.amount_share > 0.5
+    return isinstance(target, OrderedClassTarget) and target.leans_to_amounts
 
 
 def _main(target: Target, name: str) -> Iterator[Response]:

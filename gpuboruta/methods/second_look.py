@@ -16,6 +16,7 @@ from gpuboruta.data.design.neighbours import column_follows_order
 from gpuboruta.data.residual_target import ResidualTarget
 from gpuboruta.forests.base import EVIDENCE, PairEvidence, Settings
 from gpuboruta.forests.booster.residuals import explained_shares, open_part
+from gpuboruta.forests.fast.guarded_tests import RELATED
 from gpuboruta.forests.fast.layout import COMBINED, SLOPE
 from gpuboruta.forests.fast.marginal_tests import MarginalTests, has_many_bystanders
 from gpuboruta.forests.fast.packed import TargetView
@@ -32,10 +33,8 @@ _MOST_DOMINANT = 16
 _EXPLAINED = 0.65
 """The share of an output that they must explain. Below it, small effects gain little."""
 _MOST_OUTPUTS = 3
-_RELATED = 5.0
-"""Evidence from which a column counts as related to the fit. One unrelated column in 200 reaches it."""
 _CENSORING = 3.0
-"""The same for the censoring, which one unrelated column in 30 reaches."""
+"""Evidence from which a column counts as related to the censoring. One unrelated column in 30 reaches it."""
 _LIKELY = 2.0
 """Log odds."""
 _TRENDING = 2.5
@@ -118,10 +117,10 @@ def _are_no_bystanders(rest: Workspace, fit: Workspace, dominant: tuple[int, ...
     with_target = math.sqrt(explained) * with_fit[SLOPE] + math.sqrt(1 - explained) * with_rest[SLOPE]
     log_odds = (with_fit[SLOPE] ** 2 - with_target**2) / 2
     is_doubtful = log_odds > _LIKELY
-    if (others & (log_odds > math.log(len(others)) + _RELATED) & (np.abs(with_target) < _TRENDING)).any():
+    if (others & (log_odds > math.log(len(others)) + RELATED) & (np.abs(with_target) < _TRENDING)).any():
         # Where there is one plain bystander, there will be faint ones.
         is_doubtful |= (np.abs(with_rest[SLOPE]) > _TRENDING) & (log_odds > -_LIKELY)
-    return others & (with_fit[COMBINED] <= _RELATED) & ~is_doubtful
+    return others & (with_fit[COMBINED] <= RELATED) & ~is_doubtful
 
 
 def _drive_censoring(workspace: Workspace) -> np.ndarray:

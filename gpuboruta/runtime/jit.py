@@ -36,6 +36,8 @@ def njit(**options: Any) -> Decorator:
     return decorate
 
 
+allocating_kernel = njit(error_model="numpy")
+"""For a hot loop that makes its own scratch arrays."""
 kernel = njit(error_model="numpy", _nrt=False)
 """For a hot loop that allocates nothing. Without reference counts, threads do not contend for shared arrays."""
 inlined: Decorator = numba.njit(  # type: ignore[call-overload]

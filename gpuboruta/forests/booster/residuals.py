@@ -169,7 +169,7 @@ def _roots(booster: Booster) -> list[Split]:
 
 def _as_fitted(target: Target) -> Target:
     """Amounts as the normal scores of their ranks, as in every test. Weights have already chosen the rows."""
-    is_count = isinstance(target, OrderedClassTarget) and target.amount_share > 0.5
+    is_count = isinstance(target, OrderedClassTarget) and target.leans_to_amounts
     if isinstance(target, ClassTarget) and not is_count:
         return replace(target, weights=None)
     scores = np.linspace(-4, 4, 129)

@@ -15,6 +15,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from gpuboruta.data.edges import ROWS_NEAR_EDGES
 from gpuboruta.forests.fast.layout import N_CUTS
 
 MAX_SHIFT = 255
@@ -27,7 +28,7 @@ def _cut_draws(*counts: int) -> np.ndarray:
 
 NEAR_MEDIAN = _cut_draws(1, 1, 1, 1, 1, 2, 6, 38, 6, 2, 1, 1, 1, 1, 1)
 """Even splits keep pure interactions visible."""
-BY_RANK = _cut_draws(1, 1, 2, 3, 5, 7, 8, 10, 8, 7, 5, 3, 2, 1, 1)
+BY_RANK = _cut_draws(*ROWS_NEAR_EDGES)
 
 
 def count_words(n_rows: int) -> int:

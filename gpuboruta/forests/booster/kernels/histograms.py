@@ -22,9 +22,7 @@ from gpuboruta.forests.booster.constants import (
     UNORDERED,
     WITH_MISSING,
 )
-from gpuboruta.runtime.jit import inlined, kernel, njit
-
-_allocating_kernel = njit(error_model="numpy")
+from gpuboruta.runtime.jit import allocating_kernel, inlined, kernel
 
 
 @inlined
@@ -53,7 +51,7 @@ def _sort_bins(order: np.ndarray, n_filled: int, keys: np.ndarray) -> None:
         order[place] = b
 
 
-@_allocating_kernel
+@allocating_kernel
 def find_splits(
     sums: np.ndarray,
     kinds: np.ndarray,
@@ -156,7 +154,7 @@ def add_best_prunings(gains: np.ndarray, cost: float, totals: np.ndarray) -> Non
             totals[column] += max(best[0] - cost, 0.0)
 
 
-@_allocating_kernel
+@allocating_kernel
 def measure_association(sums: np.ndarray, association: np.ndarray) -> None:
     in_slot, in_bin = np.empty(N_BINS), np.empty(N_BINS)
     for column in range(len(association)):

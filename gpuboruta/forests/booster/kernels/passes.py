@@ -21,9 +21,7 @@ from gpuboruta.forests.booster.constants import (
     UNORDERED,
     WEIGHT_BITS,
 )
-from gpuboruta.runtime.jit import inlined, kernel, njit
-
-_allocating_kernel = njit(error_model="numpy")
+from gpuboruta.runtime.jit import allocating_kernel, inlined, kernel
 
 
 @inlined
@@ -40,7 +38,7 @@ def _transpose_bits(words: np.ndarray) -> None:
         mask ^= mask << uint64(size)
 
 
-@_allocating_kernel
+@allocating_kernel
 def read_bins(cuts: np.ndarray, kinds: np.ndarray, places: np.ndarray, bins: np.ndarray) -> None:
     square = np.empty(64, np.uint64)
     for group in range(len(bins)):
@@ -153,7 +151,7 @@ def _add_rows(words: np.ndarray, gradients: np.ndarray, nodes: np.ndarray, width
             counters[first + uint64(N_BINS * j) + (word >> uint64(4 * j) & uint64(15))] += gradient
 
 
-@_allocating_kernel
+@allocating_kernel
 def sum_bins(
     bins: np.ndarray, gradients: np.ndarray, nodes: np.ndarray, start: int, stop: int, sums: np.ndarray
 ) -> None:
