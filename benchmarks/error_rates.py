@@ -12,7 +12,7 @@ from scipy.signal import lfilter
 
 import gpuboruta
 
-STUDY_SEEDS, NULL_SEEDS = range(100, 120), range(100, 130)
+STUDY_SEEDS, NULL_SEEDS = range(300, 320), range(300, 330)
 TEXTBOOK = {
     "oversampled": ("correlation on distinct rows", 6.7),
     "joined": ("correlation on distinct rows", 5.8),
@@ -111,6 +111,18 @@ def _stacked(rng):
     return X, rng.integers(2, size=150)[patient], {}
 
 
+def _panel(rng, by_date, labelled):
+    """Stores with levels and memories of their own, and days that they share. A labelled one has gaps."""
+    n_stores = rng.choice([6, 25, 150])
+    n_days = 3600 // n_stores
+    series = _memory(rng, (n_days, n_stores, 31), 0.9) + _memory(rng, (n_days, 1, 31), 0.8)
+    series += 2 * rng.normal(size=(n_stores, 31))
+    cells = np.flatnonzero(rng.random(n_days * n_stores) >= 0.15 * labelled)
+    day, store = np.divmod(cells, n_stores) if by_date else np.divmod(cells, n_days)[::-1]
+    X = pd.DataFrame(series[day, store, 1:])
+    return X.assign(day=day, store=store) if labelled else X, series[day, store, 0], {}
+
+
 def _rare_in_sites(rng):
     site = rng.integers(25, size=4000)
     X = rng.normal(size=(25, 40))[site] + rng.normal(size=(4000, 40)) * rng.lognormal(0, 0.5, (25, 40))[site]
@@ -144,6 +156,9 @@ NULL_TABLES = {
     "Slow readings, two classes": lambda rng: (_memory(rng, (3000, 40), 0.98), _memory(rng, 3000, 0.95) > 2, {}),
     "Steady trends": _trends,
     "Patients one after another": _stacked,
+    "A panel by date": lambda rng: _panel(rng, by_date=True, labelled=False),
+    "A panel by store": lambda rng: _panel(rng, by_date=False, labelled=False),
+    "A labelled panel with gaps": lambda rng: _panel(rng, by_date=rng.random() < 0.5, labelled=True),
     "A rare class in 25 sites": _rare_in_sites,
     "Counts that follow age and sex": _confounded,
 }
@@ -161,7 +176,7 @@ def null_tables(cap):
         for seed in NULL_SEEDS:
             X, y, given = make(np.random.default_rng([seed, 7]))
             fitted = _fit(X, y, seed, **given)
-            wrong += fitted.support_.any()
+            wrong += (fitted.report_["decision"] == "confirmed").any()
             small.append((fitted.report_["p_value"] < 0.01).mean())
         n_wrong += wrong
         yield name, f"{wrong} of {len(NULL_SEEDS)}", f"{np.mean(small):.3f}"

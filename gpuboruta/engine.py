@@ -54,6 +54,10 @@ def run(
     table, kept = site.table, find_kept(site.table, method.keep)
     sampling = np.random.default_rng([seed, 1])
     study = read_study(table, stated or StatedDesign(), sampling, infers_time=not method.is_published_race)
+    if not method.needs_independent_rows:
+        study = study.along_time()
+    elif study.panel:
+        kept = np.union1d(kept, np.array(study.panel.keys, int))
     site.table, notes = _table_for(method, settings, study, kept, sampling)
     findings, device = _select_on_best_device(method, site, settings, seed)
     if method.needs_independent_rows:

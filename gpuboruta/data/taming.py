@@ -27,3 +27,9 @@ def tame(block: np.ndarray, ranks: bool = True) -> np.ndarray:
         scores = ndtri(pd.DataFrame(block[:, wild]).rank().to_numpy() / (present[:, wild].sum(axis=0) + 1))
         values[:, wild] = np.nan_to_num(scores - np.nanmean(scores, axis=0))
     return values
+
+
+def standardise(block: np.ndarray, ranks: bool = True) -> np.ndarray:
+    """Tamed, and with a variance of one unless it is constant."""
+    values = tame(block, ranks)
+    return values / np.maximum(values.std(axis=0), 1e-300)

@@ -14,10 +14,10 @@ from gpuboruta.forests.interface import Workspace
 from gpuboruta.methods.base import Findings, Method, decisions_from, is_share
 from gpuboruta.methods.champions import measure_against_shadows
 from gpuboruta.methods.crediting import credit_sources
+from gpuboruta.methods.design_tests import with_design_tests
 from gpuboruta.methods.options import Options
 from gpuboruta.methods.race import Race, run_race
 from gpuboruta.methods.second_look import look_again
-from gpuboruta.methods.slow_relations import with_slow_relations
 from gpuboruta.methods.testing import resolution_notes
 from gpuboruta.result import Decision
 from gpuboruta.runtime.progress import Show
@@ -77,7 +77,7 @@ class BorutaMethod(BorutaOptions, Method):
         measured = measure_against_shadows(forest, workspace, int(self.max_iter), all_pairs, rng, show)
         measured, notes = look_again(measured, workspace, forest.settings, all_pairs, rng)
         measured, found_through = credit_sources(measured, workspace.table.derived)
-        measured = with_slow_relations(measured, workspace.table.series, forest.settings.importance == EVIDENCE)
+        measured = with_design_tests(measured, workspace.table, forest.settings.importance == EVIDENCE)
         p_values, bars = measured.p_values, measured.null_history[:, 2]
         q_values = benjamini_hochberg(p_values) if self.correction == "fdr" else holm(p_values)
         confirmed = q_values <= self.level

@@ -54,7 +54,7 @@ def _design(result: Result) -> Iterator[str]:
     if design.n_copies:
         yield f"Of these samples, {design.n_copies:,} {_was(design.n_copies)} copies of others, and counted once."
     if n_kept := int(result.kept.sum()):
-        yield f"The analyst kept {show_count(n_kept, 'feature')} regardless of the result."
+        yield f"The selection includes {show_count(n_kept, 'feature')} kept regardless of the result."
     counts = {"group": design.n_groups, "time point": design.n_times, "covariate": design.n_covariates}
     facts = {noun: show_count(count, noun) for noun, count in counts.items() if count}
     if design.n_times == result.n_rows - design.n_copies:

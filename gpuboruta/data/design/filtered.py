@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ from gpuboruta.data.taming import tame
 from gpuboruta.runtime.device import Array, to_host
 
 _MANY_LEVELS = 16
+_FEWEST_MINOR, _MINOR = 16, 0.3
 _WATCHED_COVARIATES = 6
 _ROUNDING = 1e-9
 """Below this share of a column's size, a filtered value is an error of rounding, which bins would magnify."""
@@ -79,6 +81,7 @@ def filter_table(table: Table, covariates: list[Covariate]) -> Table | None:
     )
     is_one_series = design.groups is None and not adjusts
     filtered = Table(container, target, derived=table.derived, series=table if is_one_series else None)
+    container.target = values
     return filtered.take(telling_rows(values)) if whitening.has_memory else filtered
 
 
@@ -138,9 +141,24 @@ class FilteredColumns(Container):
         super().__init__(np.broadcast_to(0, (len(self.kept), table.n_columns)), table.container.names)
         self._table, self._whitening, self._parts = table, whitening, parts
         self._runs = None if groups is None else Runs.by_label(np.arange(table.n_rows), groups)
+        ends = np.cumsum([len(part.kept) for part in parts]).tolist()
+        later = [slice(*bounds) for bounds in itertools.pairwise(ends)]
+        self.minor_parts = [part for part in later if _FEWEST_MINOR <= part.stop - part.start <= ends[-1] * _MINOR]
+        """Rows of a rarer kind, such as the means of large groups. The other rows can drown what they show."""
+        n_noted = ends[-1] - self.minor_parts[0].start if self.minor_parts else 0
+        self.target = np.empty((0, 1))
+        """The filtered target of all these rows."""
+        self._minor_values = np.full((n_noted, table.n_columns), np.nan, np.float32)
 
     def read(self, columns: slice) -> tuple[Array, np.ndarray]:
-        return self.read_from(self._table.container, columns)
+        values, n_levels = self.read_from(self._table.container, columns)
+        if self.minor_parts:
+            self._minor_values[:, columns] = np.where(n_levels == 0, values[self.minor_parts[0].start :], np.nan)
+        return values, n_levels
+
+    def read_minor(self, part: slice) -> np.ndarray:
+        """All columns in one of the `minor_parts`, as noted when they were read. Categories are missing."""
+        return self._minor_values[part.start - self.minor_parts[0].start : part.stop - self.minor_parts[0].start]
 
     @property
     def source(self) -> Table:

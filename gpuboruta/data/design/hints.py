@@ -31,7 +31,9 @@ def suspect_dependence(table: Table, confirmed: np.ndarray) -> list[str]:
     if numbers.shape[1] < 4:
         return []
     notes = []
-    if table.design.is_plain and (column := _find_subjects(table, rows, numbers)) is not None:
+    time = table.design.time
+    may_have_subjects = table.design.groups is None and (time is None or time.max() < table.n_rows // 2)
+    if may_have_subjects and (column := _find_subjects(table, rows, numbers)) is not None:
         notes.append(
             f"Rows with the same {table.names[column]!r} resemble each other in the target and in most columns. If it "
             "names a subject or a site, pass it as groups= (--group); until then, columns may be confirmed by chance."

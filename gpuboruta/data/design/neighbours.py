@@ -15,7 +15,7 @@ from gpuboruta.data.design.covariates import build_basis, fit_linear
 from gpuboruta.data.design.filters import subtract_means
 from gpuboruta.data.design.stated import Covariate
 from gpuboruta.data.table import Table
-from gpuboruta.data.taming import tame
+from gpuboruta.data.taming import standardise, tame
 from gpuboruta.data.target import ClassTarget
 
 _FEWEST_ROWS = 40
@@ -29,6 +29,8 @@ _INFLATION, _INFLATION_WITH_FEW_RUNS = 1.25, 8
 runs leaves little but the rows where they change, so that takes more."""
 _SMOOTH = 0.3
 """The variance of a column's steps over its own, at an autocorrelation of 0.85."""
+_WANDERING = 1.5
+"""The variance of two steps over that of one: 1 for scatter, and 2 for a random walk."""
 _CLEAR = 4.2
 _FEWEST_SUBJECTS = 8
 _JUMP = 1.1
@@ -66,7 +68,7 @@ def classify_order(table: Table, covariates: list[Covariate]) -> Order:
     if not views or _is_a_pattern(table.target.values[rows], target):
         return Order.MEANINGLESS
 
-    columns = subtract_means(_standardise(table.peek(rows, table.spread_columns(_PROBED_COLUMNS))[0]), strata)
+    columns = subtract_means(standardise(table.peek(rows, table.spread_columns(_PROBED_COLUMNS))[0]), strata)
     if keys := [key[rows] for key in table.target.sort_keys()]:  # Columns follow whatever the rows are sorted by.
         basis = subtract_means(tame(np.column_stack(keys).astype(np.float64)), strata)
         columns = columns - basis @ np.linalg.lstsq(basis, columns, rcond=1e-8)[0]
@@ -80,7 +82,7 @@ def classify_order(table: Table, covariates: list[Covariate]) -> Order:
         return Order.SORTED_BY_TARGET
     if groups is None and step == 1 and _change_together(table.target.values[rows], columns):
         return Order.SUBJECTS
-    key = _bins_of_sort_key(table, rows) if groups is None else None
+    key = _bins_of_sort_key(table, rows) if groups is None and not _many_wander(columns) else None
     if key is None:
         return Order.SERIES
     beyond_key = ((subtract_means(view(target), key), subtract_means(view(columns), key)) for view in views)
@@ -116,11 +118,6 @@ def _count_runs(table: Table, order: np.ndarray | None) -> tuple[int, bool]:
     keys = (key if order is None else key[order] for key in table.target.sort_keys())
     n_turns = [min(np.count_nonzero(key[1:] > key[:-1]), np.count_nonzero(key[1:] < key[:-1])) for key in keys]
     return n_runs, bool(min(n_rises, n_falls, *n_turns) < n_lots)
-
-
-def _standardise(block: np.ndarray) -> np.ndarray:
-    values = tame(block)
-    return values / np.maximum(values.std(axis=0), 1e-300)
 
 
 def _autocovariances(values: np.ndarray) -> np.ndarray:
@@ -170,6 +167,14 @@ def _most_are_smooth(target: np.ndarray, columns: np.ndarray) -> bool:
     variances = unexplained.var(axis=0)
     is_smooth = np.diff(unexplained, axis=0).var(axis=0) < _SMOOTH * variances
     return len(variances) >= 4 and bool(is_smooth.mean() > 0.6)
+
+
+def _many_wander(columns: np.ndarray) -> bool:
+    """Whether many columns go up and down in steps that add up. Around a sort key, columns only scatter."""
+    steps = np.diff(columns, axis=0)
+    goes_both_ways = np.minimum((steps > 0).mean(axis=0), (steps < 0).mean(axis=0)) > 0.1
+    adds_up = (steps[1:] + steps[:-1]).var(axis=0) > _WANDERING * steps.var(axis=0)
+    return bool(np.count_nonzero(goes_both_ways & adds_up) >= max(2, columns.shape[1] / 4))
 
 
 def _unexplained(target: np.ndarray, columns: np.ndarray) -> np.ndarray:

@@ -15,6 +15,8 @@ from gpuboruta.data.taming import tame
 _MOST_BLOCKS = 4096
 _MOST_LEVELS = 15
 _MOST_OUTPUTS = 4
+_SHARES = (0.75, 0.25)
+"""Of the level, for a trend in a number and for a bend, as of demand with temperature."""
 _NEAR = 0.02
 """Rotations by less than this share of the series still hold part of a real relation, and are left out."""
 _CAUTION = 1.25
@@ -23,8 +25,6 @@ _CAUTION = 1.25
 
 def rotation_p_values(series: Table, wanted: np.ndarray) -> np.ndarray:
     """A p-value for each column in the mask, and 1 for the others. The table's design must have a time."""
-    from scipy.special import gammaincc  # Slow to import, and most tables never come here.
-
     assert series.design.time is not None
     rows = np.argsort(series.design.time, kind="stable")
     starts = np.arange(0, len(rows), -(-len(rows) // _MOST_BLOCKS))
@@ -36,23 +36,32 @@ def rotation_p_values(series: Table, wanted: np.ndarray) -> np.ndarray:
             continue
         block, n_levels = series.peek(rows, columns)
         for j in numbers.tolist():
-            spectra = _spectra(_as_numbers(block[:, j], n_levels[j]), starts)
-            sums = np.fft.irfft(spectra[:, :, None] * target[:, None, :], len(starts), axis=0)
-            squares, near = np.square(sums).sum(axis=(1, 2)), 1 + int(_NEAR * len(starts))
-            observed, rotated = squares[0], squares[near : len(squares) - near + 1]
-            if (mean := rotated.mean()) > 1e-9:
-                # A gamma distribution with the rotations' mean, and a tail no lighter than a chi-square's.
-                shape = min(mean**2 / max(rotated.var(), 1e-300), sums[0].size / 2)
-                p_values[columns.start + j] = gammaincc(shape, shape * observed / (mean * _CAUTION))
+            readings = [_test(_spectra(each, starts), target, len(starts)) for each in _read(block[:, j], n_levels[j])]
+            p_values[columns.start + j] = min(1, *np.divide(readings, _SHARES if len(readings) > 1 else 1))
     return p_values
 
 
-def _as_numbers(column: np.ndarray, n_levels: int) -> np.ndarray:
-    """The column itself, or an indicator for each of a category's commonest levels."""
+def _test(column: np.ndarray, target: np.ndarray, length: int) -> float:
+    """From the spectra of a column and, conjugated, of the target."""
+    from scipy.special import gammaincc  # Slow to import, and most tables never come here.
+
+    sums = np.fft.irfft(column[:, :, None] * target[:, None, :], length, axis=0)
+    squares, near = np.square(sums).sum(axis=(1, 2)), 1 + int(_NEAR * length)
+    observed, rotated = squares[0], squares[near : length - near + 1]
+    if (mean := rotated.mean()) <= 1e-9:
+        return 1.0
+    # A gamma distribution with the rotations' mean, and a tail no lighter than a chi-square's.
+    shape = min(mean**2 / max(rotated.var(), 1e-300), sums[0].size / 2)
+    return gammaincc(shape, shape * observed / (mean * _CAUTION))
+
+
+def _read(column: np.ndarray, n_levels: int) -> list[np.ndarray]:
+    """The column and its distance from the middle, or an indicator for each of a category's commonest levels."""
     if n_levels <= 2:
-        return tame(column[:, None])
+        values = tame(column[:, None])
+        return [values, np.abs(values)]
     codes = np.nan_to_num(column, nan=n_levels).astype(int)
-    return 1.0 * (codes[:, None] == np.argsort(-np.bincount(codes), kind="stable")[:_MOST_LEVELS])
+    return [1.0 * (codes[:, None] == np.argsort(-np.bincount(codes), kind="stable")[:_MOST_LEVELS])]
 
 
 def _spectra(values: np.ndarray, starts: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from gpuboruta.data.containers import Partitioned
 from gpuboruta.data.design.copies import find_copies
 from gpuboruta.data.design.filtered import filter_table
 from gpuboruta.data.design.neighbours import Order, classify_order
+from gpuboruta.data.design.panels import Panel, find_panel
 from gpuboruta.data.design.stated import Covariate, StatedDesign, read_design
 from gpuboruta.data.table import Table
 from gpuboruta.errors import InputError
@@ -40,6 +41,14 @@ class Study(NamedTuple):
     notes: list[str]
     """What was found and done."""
     time_is_inferred: bool = False
+    panel: Panel | None = None
+    """If the design's groups or time were inferred from one."""
+
+    def along_time(self) -> Study:
+        """For a model that will predict the same series later on, an inferred panel is only its time."""
+        if self.panel is None or not self.panel.has_inferred_groups:
+            return self
+        return self._replace(table=self.table.with_design(None, self.panel.time))
 
     def independent(self, rng: np.random.Generator) -> Study:
         """The study with rows that any forest may shuffle. Weights become each row's chance of taking part."""
@@ -54,6 +63,8 @@ class Study(NamedTuple):
             # Either the past tells nothing of the target, or it tells all and the target is a mere counter.
             notes = [note for note in self.notes if note != _ORDER_NOTES[Order.SERIES]]
             return Study(self.table.with_design(table.design.groups, None), self.covariates, notes).independent(rng)
+        if self.panel and filtered is None and not self.covariates:
+            return Study(table.with_design(None, None), [], self.notes[:-1])
         if filtered is None:
             raise InputError(
                 "The groups, time or covariates determine the target, or leave too few independent rows: nothing is "
@@ -82,8 +93,12 @@ def read_study(table: Table, stated: StatedDesign, rng: np.random.Generator, inf
         members[sets[order]] = order
         table = table.take(members)
         order_kind = order_kind if order_kind is Order.MEANINGLESS else classify_order(table, covariates)
-    if order_kind in (Order.SERIES, Order.SUBJECTS) and not infers_time:
+    panel = _complete_panel(table, stated, is_series=order_kind is not Order.MEANINGLESS)
+    if (panel or order_kind in (Order.SERIES, Order.SUBJECTS)) and not infers_time:
         return Study(table, covariates, [*notes, _IGNORED_ORDER, *described])
+    if panel:
+        notes += [*described, _describe_panel(panel, table)]
+        return Study(table.with_design(panel.groups, panel.time), covariates, notes, panel=panel)
     if order_kind is Order.SERIES:
         table = table.with_design(table.design.groups, np.arange(table.n_rows))
     elif order_kind is Order.SUBJECTS:
@@ -91,6 +106,33 @@ def read_study(table: Table, stated: StatedDesign, rng: np.random.Generator, inf
         table = table.with_design(np.r_[0, np.cumsum(values[1:] != values[:-1])], None)
     notes += [_ORDER_NOTES[order_kind]] if order_kind in _ORDER_NOTES else []
     return Study(table, covariates, notes + described, time_is_inferred=order_kind is Order.SERIES)
+
+
+def _complete_panel(table: Table, stated: StatedDesign, is_series: bool) -> Panel | None:
+    """The panel that the rows form, unless the user has stated all of it, or something else."""
+    groups, time = table.design.groups, table.design.time
+    if isinstance(stated.time, bool) or (groups is not None and time is not None):
+        return None
+    if (panel := find_panel(table, is_series or not table.design.is_plain)) is None or table.design.is_plain:
+        return panel
+    known = time if groups is None else groups
+    assert known is not None
+    for axis, other in ((panel.groups, panel.time), (panel.time, panel.groups)):
+        if len(np.unique(known * (axis.max() + 1) + axis)) == axis.max() + 1 == known.max() + 1:
+            return (
+                Panel(other, known, panel.keys)
+                if groups is None
+                else Panel(known, other, (), has_inferred_groups=False)
+            )
+    return None
+
+
+def _describe_panel(panel: Panel, table: Table) -> str:
+    keys = " and ".join(repr(name) for name in table.names.take(list(panel.keys)).tolist())
+    return (
+        f"The rows form a panel of {panel.groups.max() + 1:,} series over {panel.time.max() + 1:,} times, and were "
+        f"taken as such{f', labelled by {keys}' if keys else ''}. time=False (--time none) turns that off."
+    )
 
 
 def _describe(table: Table, covariates: list[Covariate]) -> list[str]:

@@ -7,11 +7,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from gpuboruta.data.design.filters import Filter, GroupContrasts, Innovations, Runs
+from gpuboruta.data.design.moments import fit_moments
 from gpuboruta.data.rows import RowDesign
 
 _BALANCED = 0.4
 """Groups whose means vary less than this share of what chance gives were balanced on purpose, as pairs are."""
 _FEW_OUTCOMES = 10
+_FEWEST_MEANS = 24
+_FEWEST_SERIES = 5
+"""With fewer rows a moment, its effect is too unsure to take out, and echoes little."""
 _SIZE_MATTERS = 2.5
 """The Z-score from which the target counts as related to the size of the group."""
 
@@ -29,6 +33,8 @@ class Whitening:
     """Whether the target's past tells anything of its level or its spread."""
     refinements: list[tuple[int, Innovations]] = field(default_factory=list)
     """Further filters for single outputs of the target, whose memory differs from the others'."""
+    correction: np.ndarray | None = None
+    """What the filters leave in the target of the effects that the series of a panel with gaps share."""
 
     def apply(self, values: np.ndarray) -> np.ndarray:
         values = values.copy()
@@ -38,6 +44,8 @@ class Whitening:
 
     def apply_to_target(self, values: np.ndarray) -> np.ndarray:
         values = self.apply(values)
+        if self.correction is not None:
+            values -= self.correction
         for output, step in self.refinements:
             step.apply(values[:, output : output + 1])
         return values
@@ -49,7 +57,7 @@ def plan_whitening(design: RowDesign, target: np.ndarray, outcome: np.ndarray, k
     `target` has shape (n_rows, k) and is free of the covariates. `outcome` numbers the target's own values.
     Without `keeps_means`, differences between groups are no evidence.
     """
-    plan, target, time = Whitening(), target.copy(), design.time
+    plan, unfiltered, target, time = Whitening(), target, target.copy(), design.time
     # Any order serves within a group or a moment, but a fixed one keeps the result free of the run's seed.
     rows = design.random_order(np.random.default_rng(0))
     rows = rows if time is None else rows[np.argsort(time[rows], kind="stable")]
@@ -77,10 +85,17 @@ def plan_whitening(design: RowDesign, target: np.ndarray, outcome: np.ndarray, k
         if time is not None:
             rows = forget_past(rows, design.groups)
             if len(np.unique(time[means])) > len(means) / 2:  # The groups themselves follow each other in time.
-                means = forget_past(means[np.argsort(time[means], kind="stable")], None)
+                means = means[np.argsort(time[means], kind="stable")]
+            means = forget_past(means, None) if len(means) >= _FEWEST_MEANS else means
         plan.parts.append(means if keeps_means else means[:0])
     if time is not None and len(rows) and _share_moments(moments := Runs.by_label(rows, time), target):
+        if design.groups is not None and plan.has_memory:
+            plan.correction = _echoes_of_moments(plan, design, unfiltered, rows)
         rows, means = contrast(moments)
+        if plan.correction is not None:
+            plan.filters[-1].apply(plan.correction)
+            plan.correction[means] = plan.correction[plan.group_means] = 0
+            target -= plan.correction
         plan.parts.append(forget_past(means, None))
     elif time is not None and design.groups is None:
         rows = forget_past(rows, None)
@@ -94,6 +109,19 @@ def plan_whitening(design: RowDesign, target: np.ndarray, outcome: np.ndarray, k
         steps = enumerate(Innovations.fit(series, output[:, None]) for output in target.T)
         plan.refinements = [(output, step) for output, step in steps if step]
     return plan
+
+
+def _echoes_of_moments(plan: Whitening, design: RowDesign, target: np.ndarray, rows: np.ndarray) -> np.ndarray | None:
+    """What all series share at each moment, after the filters so far. None for a panel without gaps.
+
+    A series that skipped a moment has another past than the rest, so contrasts within a moment would not cancel it.
+    """
+    assert design.groups is not None
+    assert design.time is not None
+    n_moments, n_groups = len(np.unique(design.time)), len(np.unique(design.groups))
+    if n_moments * n_groups == design.n_rows or len(rows) < _FEWEST_SERIES * n_moments:
+        return None
+    return plan.apply(fit_moments(target, design.groups, design.time))
 
 
 def _alternate_pairs(runs: Runs, outcome: np.ndarray) -> Runs:

@@ -1,0 +1,175 @@
+"""Recognises a panel that nobody declared: several series side by side, listed by date or by subject.
+
+Filtering it as one series would miss half of its dependence, which lies between rows that are a whole block apart.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuboruta.data.design.filters import Runs, subtract_means
+from gpuboruta.data.design.grids import SMALLEST, WINDOW, Grid, find_labelled_grid, find_periodic_grids, has_blocks
+from gpuboruta.data.table import Table
+from gpuboruta.data.taming import standardise
+
+_FEWEST_ROWS = 60
+_PROBED_COLUMNS, _PERIOD_COLUMNS, _MOST_OUTPUTS = 64, 12, 4
+_CLEAR = 4.0
+"""A Z-score."""
+_INFLATION = 1.15
+_FEWEST_MISLEADING = 3
+"""Fewer columns that follow the places are likelier to be the factors of an experiment than to be series."""
+_SMOOTH, _JUMP, _PLAIN_JUMP = 1.08, 1.2, 1.8
+"""Ratios of squared steps: two rows apart to one, and across a border to within a block."""
+_CYCLES = (4, 5, 7, 12, 14, 21, 24, 28, 29, 30, 31, 48, 52, 53, 96, 144, 168, 288, 336, 365, 366, 672, 1008, 1440)
+"""Blocks of these sizes may be the years, weeks or days of one series."""
+_SMOOTH_PLACES = 7
+"""The means of fewer places can lie on a smooth curve by chance."""
+_FEW_PLACES, _FEW_TIMES = 12, 32
+_STRETCHES = 4
+
+
+class Panel(NamedTuple):
+    groups: np.ndarray
+    time: np.ndarray
+    keys: tuple[int, ...]
+    """The columns that label its series or its few times, if the target lastingly differs between those.
+
+    Each label leaves one independent row, too few for any test, and a model would miss them. So they are kept.
+    """
+    has_inferred_groups: bool = True
+
+
+def find_panel(table: Table, is_suspect: bool) -> Panel | None:
+    """`is_suspect` says that some rows are already known to be alike, which justifies a closer look."""
+    if table.n_rows < _FEWEST_ROWS:
+        return None
+    for grid in _list_grids(table, is_suspect):
+        if (panel := _as_panel(table, grid)) is not None:
+            return panel
+    return None
+
+
+def _read_target(table: Table, rows: np.ndarray) -> np.ndarray:
+    return standardise(table.target.take(rows).amounts()[:, :_MOST_OUTPUTS], ranks=False)
+
+
+def _list_grids(table: Table, is_suspect: bool) -> Iterator[Grid]:
+    rows = np.arange(min(table.n_rows, WINDOW))
+    series = _read_target(table, rows)[:, :1]
+    if is_suspect:
+        series = np.c_[series, standardise(table.peek(rows, table.spread_columns(_PERIOD_COLUMNS))[0])]
+    periodic = find_periodic_grids(series, table.n_rows)
+    first = list(itertools.islice(periodic, 1))
+    if (is_suspect or first or has_blocks(table)) and (labelled := find_labelled_grid(table)):
+        yield labelled
+    yield from itertools.chain(first, periodic)
+
+
+def _as_panel(table: Table, grid: Grid) -> Panel | None:
+    rows = np.arange(max(min(table.n_rows, WINDOW), int(np.searchsorted(grid.blocks, 2 * SMALLEST))))
+    blocks, places = grid.blocks[rows], np.unique(grid.places[rows], return_inverse=True)[1]
+    probed = table.spread_columns(_PROBED_COLUMNS)
+    is_key = np.isin(np.arange(table.n_columns)[probed], grid.block_keys + grid.place_keys)
+    target, columns = _read_target(table, rows), standardise(table.peek(rows, probed)[0][:, ~is_key])
+    by_block, by_place = Runs.by_label(rows, blocks), Runs.by_label(rows, places)
+    by_places = _misleading(subtract_means(target, blocks), subtract_means(columns, blocks), by_place)
+    misleading = by_places | _misleading(subtract_means(target, places), subtract_means(columns, places), by_block)
+    fewest = np.clip(columns.shape[1], 1, _FEWEST_MISLEADING)
+    if misleading.sum() < fewest or _is_a_pattern(target, by_place):
+        return None
+
+    values = np.c_[target, columns[:, misleading]]
+    beyond_places, n_places = subtract_means(values, places), places.max() + 1
+    versions = (values, beyond_places) if n_places >= _SMOOTH_PLACES else (beyond_places,)
+    along_blocks = max(_smoothness(each, by_block) for each in versions)
+    along_places = _smoothness(values, by_place)
+    jump = min(_jump(each, by_block) for each in (values, beyond_places))
+    if by_places.sum() < fewest and not grid.place_keys and jump < _PLAIN_JUMP:
+        return None  # Any period at all cuts a series into blocks whose rows are alike.
+    flows_on = jump < _PLAIN_JUMP if n_places in _CYCLES else jump < _JUMP and by_places.sum() < fewest
+    if flows_on and along_blocks > _SMOOTH and _has_near_neighbours(beyond_places, by_block, by_place):
+        return None  # A single series, whose blocks are its days or years.
+    axes = [(grid.places, grid.place_keys), (grid.blocks, grid.block_keys)]
+    (groups, group_keys), (time, time_keys) = axes[::-1] if along_blocks > along_places else axes
+    target = _read_target(table, np.arange(table.n_rows))
+    keys = group_keys if group_keys and _differ_lastingly(target, groups, time) else ()
+    if time_keys and time.max() < _FEW_TIMES and _differ_lastingly(target, time, groups):
+        keys += time_keys
+    return Panel(groups, time, keys)
+
+
+def _is_a_pattern(target: np.ndarray, by_place: Runs) -> bool:
+    """Whether the places are the target, as the arms of an experiment are."""
+    listed = target[by_place.rows]
+    return np.allclose(listed, by_place.spread(listed[by_place.starts]))
+
+
+def _misleading(target: np.ndarray, columns: np.ndarray, runs: Runs) -> np.ndarray:
+    """The mask of the columns in which the rows of a run are alike, as in the target, beyond what it explains."""
+    unexplained = columns - target @ np.linalg.lstsq(target, columns, rcond=1e-8)[0]
+    n_others = np.array([2.0, runs.sizes @ (runs.sizes - 1) / len(target)])[:, None]
+    by_chance = np.sqrt(2 / (n_others * len(target)))
+    of_target, of_columns = (_likeness(values, runs) for values in (target, unexplained))
+    of_target = np.where(of_target > _CLEAR * by_chance, of_target, 0).max(axis=1, keepdims=True)
+    inflation = 1 + (n_others * of_target * np.where(of_columns > _CLEAR * by_chance, of_columns, 0)).max(axis=0)
+    return inflation > _INFLATION
+
+
+def _likeness(values: np.ndarray, runs: Runs) -> np.ndarray:
+    """Shape (2, k): the correlation of neighbours in a run, and of any two of its rows. The values must be centred."""
+    listed, follows = values[runs.rows], np.flatnonzero(runs.places)
+    squares = np.square(listed).sum(axis=0)
+    neighbours = (listed[follows] * listed[follows - 1]).mean(axis=0)
+    any_two = (np.square(np.add.reduceat(listed, runs.starts)).sum(axis=0) - squares) / (runs.sizes @ (runs.sizes - 1))
+    return np.stack([neighbours, any_two]) / np.maximum(squares / len(listed), 1e-6)
+
+
+def _steps(values: np.ndarray, runs: Runs, lag: int) -> np.ndarray:
+    """Each column's mean squared difference between rows that are so far apart in a run."""
+    listed, ends = values[runs.rows], np.flatnonzero(runs.places >= 2)
+    return np.square(listed[ends] - listed[ends - lag]).sum(axis=0) / max(len(ends), 1)
+
+
+def _ratio(above: np.ndarray, below: np.ndarray) -> float:
+    """The usual ratio of two sizes of step, among the columns that move."""
+    moves = np.maximum(above, below) > 1e-6
+    ratios = np.clip(above[moves] / np.maximum(below[moves], 1e-9), 0.25, 4)
+    return float(np.exp(np.log(ratios).mean())) if moves.any() else 1.0
+
+
+def _smoothness(values: np.ndarray, runs: Runs) -> float:
+    """How much more rows differ two steps apart than one. It is about 1 where their order within runs means nothing."""
+    return _ratio(_steps(values, runs, 2), _steps(values, runs, 1))
+
+
+def _jump(values: np.ndarray, by_block: Runs) -> float:
+    """How much more rows differ across the border of a block than within it, or at any one of a few places."""
+    places = by_block.places[1:] if by_block.sizes.max() <= _FEW_PLACES else np.sign(by_block.places[1:])
+    by_place = Runs.by_label(np.arange(len(places)), places)
+    steps = by_place.means(np.square(np.diff(values, axis=0))[by_place.rows])
+    return min(_ratio(steps[0], within) for within in steps[1:])
+
+
+def _has_near_neighbours(values: np.ndarray, by_block: Runs, by_place: Runs) -> bool:
+    """A few series can seem to lie in a smooth order by chance, but each resembles its own past more."""
+    is_short = len(by_place.starts) < _SMOOTH_PLACES
+    return not is_short or _ratio(_steps(values, by_block, 1), _steps(values, by_place, 1)) < _JUMP
+
+
+def _differ_lastingly(target: np.ndarray, labels: np.ndarray, across: np.ndarray) -> bool:
+    """An F-test of the labels on the means of a few long stretches of the other axis, which are nearly independent."""
+    from scipy.special import fdtrc  # Slow to import, and most tables never come here.
+
+    stretches = across * _STRETCHES // (across.max() + 1)
+    cells = Runs.by_label(np.arange(len(labels)), labels * _STRETCHES + stretches)
+    means = cells.means(subtract_means(target, across)[cells.rows])
+    own = labels[cells.rows[cells.starts]]
+    within, total = (np.square(subtract_means(means, strata)).sum(axis=0) for strata in (own, None))
+    freedom = own.max(), max(len(own) - own.max() - 1, 1)
+    ratios = (total - within) / freedom[0] / np.maximum(within / freedom[1], 1e-300)
+    return bool(fdtrc(*freedom, ratios.max()) < 1e-3)
