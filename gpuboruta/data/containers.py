@@ -41,6 +41,11 @@ class Container(ABC):
         """For reading the target and whatever else has an entry a row."""
         return RowIndex(self.n_rows)
 
+    @property
+    def fewest_read(self) -> int:
+        """Reading fewer columns at once than this costs nearly as much."""
+        return 1
+
     @abstractmethod
     def read(self, columns: slice) -> tuple[Array, np.ndarray]:
         """Floats of shape (n_rows, k) in either layout, and each column's number of levels (0 if ordered)."""

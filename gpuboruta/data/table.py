@@ -90,7 +90,7 @@ class Table:
     def chunks(self, device: Device) -> list[slice]:
         """Groups of columns to read at once: a small part of the table, and whole cache lines if possible."""
         n_rows = self.container.n_rows
-        few = min(16, max(1, self.n_columns // 16, (1 << 20) // n_rows))
+        few = min(16, max(self.container.fewest_read, self.n_columns // 16, (1 << 20) // n_rows))
         return spans(self.n_columns, max(few, 2 * device.tile // n_rows))
 
     def read_block(self, columns: slice, max_levels: int = MAX_PLAIN_LEVELS) -> tuple[Array, np.ndarray]:

@@ -42,7 +42,7 @@ def test_a_full_panel_is_recognised_without_labels(n_stores, n_days, by_date):
 
 @pytest.mark.parametrize("by_date", [True, False])
 def test_labels_reveal_a_panel_with_gaps_and_the_stores_are_kept(by_date):
-    X, y, store, day = panel(4, 40, 80, by_date, missing=0.2)
+    X, y, store, day = panel(5, 40, 80, by_date, missing=0.2)
     X = X.assign(store=[f"s{k}" for k in store], date=pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D"))
     for stated in ({}, {"time": X["date"]}):
         fitted = fit(X, y, **stated)

@@ -17,7 +17,7 @@ _ROWS_FOR_NO_REPAIR = 50
 _RARE_KURTOSIS = 4
 """A class reaches it if it has less than a sixth of the rows."""
 _ROWS_FOR_A_LINK = 400
-_FITTED_ROWS = 1 << 16
+_FITTED_ROWS = 1 << 15
 _NEWTON_STEPS = 6
 
 
@@ -28,7 +28,7 @@ def build_basis(covariates: list[Covariate], target: np.ndarray, n_units: int) -
     their product, and the target's fitted value a broken line of its own, which stands in for a link function.
     """
     n_rows, n_numbers = len(target), sum(covariate.n_levels == 0 for covariate in covariates)
-    n_pieces = max(1, min(round(n_units ** (1 / 3) / 1.3), n_units // (_ROWS_PER_TERM * max(n_numbers, 1)), 32))
+    n_pieces = max(1, min(round(n_units ** (1 / 3) / 1.3), n_units // (_ROWS_PER_TERM * max(n_numbers, 1)), 24))
     n_terms = sum(covariate.n_levels or n_pieces for covariate in covariates)
     if n_rows * n_terms > _MOST_CELLS:
         raise InputError(f"The covariates make {n_terms:,} terms, too many for {n_rows:,} rows. Use fewer levels.")
@@ -43,43 +43,54 @@ def build_basis(covariates: list[Covariate], target: np.ndarray, n_units: int) -
     pairs = list(itertools.combinations(plain, 2))
     if sum(a.shape[1] * b.shape[1] for a, b in pairs) <= min(n_units // 25, _MOST_PRODUCTS, _MOST_CELLS // n_rows):
         terms += [(a[:, :, None] * b[:, None, :]).reshape(n_rows, -1) for a, b in pairs]
-    basis = np.concatenate(terms, axis=1)
+    basis = _side_by_side(terms)
     if pairs and n_units >= _ROWS_FOR_A_LINK:
         indices = (_fit_index(basis, output) for output in target.T[:4])
-        basis = np.concatenate([basis, *(_broken_line(index, n_pieces) for index in indices)], axis=1)
-    return basis - basis.mean(axis=0)
+        basis = _side_by_side([basis, *(_broken_line(index, n_pieces) for index in indices)])
+    basis -= basis.mean(axis=0)
+    return basis
+
+
+def _side_by_side(blocks: list[np.ndarray]) -> np.ndarray:
+    """Column-major, as the filters want it."""
+    shape = len(blocks[0]), sum(block.shape[1] for block in blocks)
+    return np.concatenate(blocks, axis=1, out=np.empty(shape, order="F"))
 
 
 def _fit_index(basis: np.ndarray, output: np.ndarray) -> np.ndarray:
     """The fitted value, which for an output of zeros and ones is its log odds."""
     if not np.isin(output, (0, 1)).all():
         return fit_linear(basis, output)
-    terms, step = np.c_[np.ones(len(basis)), basis], -(-len(basis) // _FITTED_ROWS)
-    sample, slopes, ridge = terms[::step], np.zeros(terms.shape[1]), 0.1 * np.eye(terms.shape[1])
+    step = -(-len(basis) // _FITTED_ROWS)
+    sample = np.insert(basis[::step], 0, 1, axis=1)
+    slopes, ridge = np.zeros(sample.shape[1]), 0.1 * np.eye(sample.shape[1])
     for _ in range(_NEWTON_STEPS):
         chances = (1 + np.tanh(sample @ slopes / 2)) / 2
         curvature = (sample.T * (chances * (1 - chances))) @ sample + ridge
         slopes += np.linalg.solve(curvature, sample.T @ (output[::step] - chances) - ridge @ slopes)
-    return terms @ slopes
+    return slopes[0] + basis @ slopes[1:]
 
 
 def _broken_line(values: np.ndarray, n_pieces: int) -> np.ndarray:
     """A ramp from 0 to 1 between each two neighbouring quantiles."""
     knots = np.unique(np.quantile(values, np.linspace(0, 1, n_pieces + 1), method="nearest"))
-    return np.clip((values[:, None] - knots[:-1]) / np.diff(knots), 0, 1)
+    ramps = values - knots[:-1, None]
+    ramps /= np.diff(knots)[:, None]
+    return ramps.clip(0, 1, out=ramps).T
 
 
-def _orthonormal(basis: np.ndarray) -> np.ndarray:
-    """Columns that span a constant and these terms. Terms that are zero, or repeat others, add none."""
-    terms = np.c_[np.ones(len(basis)), basis]
-    sizes, directions = np.linalg.eigh(terms.T @ terms)
+def _whitener(basis: np.ndarray) -> np.ndarray:
+    """The matrix that turns a constant and these terms into orthonormal ones. Terms that repeat others add none."""
+    sums = basis.sum(axis=0)[None]
+    sizes, directions = np.linalg.eigh(np.block([[len(basis), sums], [sums.T, basis.T @ basis]]))
     real = sizes > 1e-11 * sizes[-1]
-    return terms @ (directions[:, real] / np.sqrt(sizes[real]))
+    return directions[:, real] / np.sqrt(sizes[real])
 
 
 def fit_linear(basis: np.ndarray, values: np.ndarray) -> np.ndarray:
-    span = _orthonormal(basis)
-    return span @ (span.T @ values)
+    whitener = _whitener(basis)
+    slopes = whitener @ (whitener.T @ np.concatenate([values.sum(axis=0, keepdims=True), basis.T @ values]))
+    return slopes[0] + basis @ slopes[1:]
 
 
 @dataclass(frozen=True)
@@ -97,7 +108,9 @@ class Residuals:
 
     @classmethod
     def of(cls, basis: np.ndarray, has_rare_cases: bool = False) -> Residuals:
-        span = _orthonormal(basis)
+        whitener = _whitener(basis)
+        span = basis @ whitener[1:]
+        span += whitener[0]
         if len(span) >= (_ROWS_PER_TERM if has_rare_cases else _ROWS_FOR_NO_REPAIR) * span.shape[1]:
             return cls(span, np.zeros((span.shape[1],) * 2))
         left, singular, right = np.linalg.svd(span[: span.shape[1]])
@@ -109,7 +122,9 @@ class Residuals:
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         n_terms = self.n_terms
-        ordinary = values - self.span @ (self.span.T @ values)
+        ordinary = values - ((values.T @ self.span) @ self.span.T).T
+        if not self.repair.any():
+            return ordinary[n_terms:]
         return ordinary[n_terms:] - self.span[n_terms:] @ (self.repair @ ordinary[:n_terms])
 
 

@@ -10,7 +10,7 @@ from gpuboruta.data.rows import RowDesign
 from gpuboruta.data.taming import tame
 
 _PRIOR_ROWS = 3
-_PROBED_COLUMNS = 32
+_PROBED_COLUMNS = 24
 _LOUD_SHARES = np.array([0.7, 0.5, 0.3, 0.2, 0.1, 0.05, 0.02, 0.005, 0.001])
 _MOST_STRETCHES, _SHORTEST_STRETCH = 128, 200
 _SPIKY = 15

@@ -11,7 +11,7 @@ import numpy as np
 from gpuboruta.data.containers import Container
 from gpuboruta.data.design.covariates import Residuals, build_basis, fit_linear, has_rare_cases, refuse_determining
 from gpuboruta.data.design.evening import even_out, settle_series, telling_rows
-from gpuboruta.data.design.filters import Innovations, Runs
+from gpuboruta.data.design.filters import Innovations, Runs, take_rows
 from gpuboruta.data.design.remainders import make_remainder
 from gpuboruta.data.design.stated import Covariate
 from gpuboruta.data.design.whitening import Whitening, plan_whitening
@@ -22,6 +22,7 @@ from gpuboruta.data.taming import tame
 from gpuboruta.runtime.device import Array, to_host
 
 _MANY_LEVELS = 16
+_SAMPLED_ROWS = 1 << 14
 _FEWEST_MINOR, _MINOR = 16, 0.3
 _WATCHED_COVARIATES = 6
 _ROUNDING = 1e-9
@@ -43,7 +44,7 @@ class _Part(NamedTuple):
         return self.rows[self.residuals.n_terms :] if self.residuals else self.rows
 
     def read(self, filtered: np.ndarray) -> np.ndarray:
-        return self.residuals(filtered[self.rows]) if self.residuals else filtered[self.rows]
+        return self.residuals(take_rows(filtered, self.rows)) if self.residuals else take_rows(filtered, self.rows)
 
 
 def filter_table(table: Table, covariates: list[Covariate]) -> Table | None:
@@ -110,7 +111,7 @@ def _split_target(
         rows = rows[np.random.default_rng(0).permutation(len(rows))]  # The first ones are given up to the covariates.
         residuals = None
         if covariates:
-            basis = whitening.apply(build_basis(covariates, scores, len(rows)))[rows]
+            basis = take_rows(whitening.apply(build_basis(covariates, scores, len(rows))), rows)
             if np.abs(basis).max(initial=0) > _ROUNDING:
                 residuals = Residuals.of(basis, has_rare_cases(filtered[rows]))
         part = _Part(rows, residuals, 1.0)
@@ -140,6 +141,7 @@ class FilteredColumns(Container):
         """For each row, the row of `table` that it stands for."""
         super().__init__(np.broadcast_to(0, (len(self.kept), table.n_columns)), table.container.names)
         self._table, self._whitening, self._parts = table, whitening, parts
+        self._groups = groups
         self._runs = None if groups is None else Runs.by_label(np.arange(table.n_rows), groups)
         ends = np.cumsum([len(part.kept) for part in parts]).tolist()
         later = [slice(*bounds) for bounds in itertools.pairwise(ends)]
@@ -149,6 +151,11 @@ class FilteredColumns(Container):
         self.target = np.empty((0, 1))
         """The filtered target of all these rows."""
         self._minor_values = np.full((n_noted, table.n_columns), np.nan, np.float32)
+
+    @property
+    def fewest_read(self) -> int:
+        """The covariates' terms are read from memory once for each block."""
+        return 16 if any(part.residuals for part in self._parts) else 1
 
     def read(self, columns: slice) -> tuple[Array, np.ndarray]:
         values, n_levels = self.read_from(self._table.container, columns)
@@ -168,19 +175,26 @@ class FilteredColumns(Container):
         """Filter some columns of any container that has the rows of the source's own."""
         block, n_levels = source.read(columns)
         with source.device.active():
-            block = to_host(block)[self._table.container_rows()]
-        values, numbers = block[self.kept].astype(np.float64), n_levels <= 2
-        values[:, numbers] = self._filter(block[:, numbers])
-        values[self._unknown(block, numbers)] = np.nan
+            block = to_host(block)
+        block = np.asfortranarray(block) if self._table.rows is None else take_rows(block, self._table.rows)
+        numbers = n_levels <= 2
+        if numbers.all():
+            values = self._filter(block)
+        else:
+            values = take_rows(block, self.kept).astype(np.float64)
+            values[:, numbers] = self._filter(block[:, numbers])
+        for j in np.flatnonzero(~numbers | np.isnan(block.min(axis=0))).tolist():
+            values[self._unknown(block[:, j], numbers[j]), j] = np.nan
         return values, np.where(numbers, 0, n_levels)
 
     def _filter(self, block: np.ndarray) -> np.ndarray:
         values = tame(block)
         smallest = _ROUNDING * np.abs(values).max(axis=0)
-        if self._runs is not None and (missing := np.isnan(block)).any():
-            rows, present = self._runs.rows, self._runs.means(1.0 - missing[self._runs.rows])
-            of_group = self._runs.spread(self._runs.means(values[rows]) / np.maximum(present, 1e-300))
-            values[rows] = np.where(missing[rows], of_group, values[rows])
+        if (groups := self._groups) is not None:  # A missing value is taken to be its group's mean.
+            for j in np.flatnonzero(np.isnan(block.min(axis=0))).tolist():
+                missing = np.isnan(block[:, j])
+                means = np.bincount(groups, values[:, j]) / np.maximum(np.bincount(groups, ~missing), 1)
+                values[missing, j] = means[groups[missing]]
         adjusts = any(part.residuals for part in self._parts)
         for step in self._whitening.filters:
             # A covariate's share of a column cancels only if both were filtered alike.
@@ -189,23 +203,26 @@ class FilteredColumns(Container):
         for part, piece in zip(self._parts, pieces, strict=True):
             piece *= (np.abs(piece) > smallest) * part.gain
             if part.residuals:
-                piece *= piece.std(axis=0) > _EXPLAINED * part.gain * values[part.rows].std(axis=0)
+                piece *= piece.std(axis=0) > _EXPLAINED * part.gain * take_rows(values, part.rows[:_SAMPLED_ROWS]).std(
+                    axis=0
+                )
         # Groups that differ widely in a column must not drown what it tells within them.
-        main = pieces[0].std(axis=0)
+        main = pieces[0].std(axis=0) if len(pieces) > 1 else 0
         for piece in pieces[1:]:
             piece *= np.where(main > 0, main / np.maximum(piece.std(axis=0), np.maximum(main, 1e-300)), 1)
-        return np.concatenate(pieces)
+        return pieces[0] if len(pieces) == 1 else np.concatenate([piece.T for piece in pieces], axis=1).T
 
-    def _unknown(self, block: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    def _unknown(self, column: np.ndarray, is_number: bool) -> np.ndarray:
         """The mask of cells that say nothing: missing ones, and a group's own category in its contrasts."""
-        unknown = np.isnan(block)
-        if self._runs is not None:
-            rows, runs = self._runs.rows, self._runs
-            is_mean = np.zeros(len(block), bool)
-            is_mean[self._whitening.group_means] = True
-            listed = np.nan_to_num(block[rows], nan=-1)
-            is_of_group = (listed == runs.spread(listed[runs.starts])).all(axis=0) & ~numbers
-            of_whole_group = runs.spread(runs.means(1.0 * unknown[rows]) == 1)
-            unknown[rows] = np.where(is_mean[rows, None] & numbers, of_whole_group, unknown[rows])
-            unknown |= ~is_mean[:, None] & is_of_group
+        unknown, runs, means = np.isnan(column), self._runs, self._whitening.group_means
+        if runs is None:
+            return unknown[self.kept]
+        listed = np.nan_to_num(column[runs.rows], nan=-1)
+        if is_number:
+            of_whole_group = np.empty(len(column), bool)
+            of_whole_group[runs.rows] = runs.spread(np.logical_and.reduceat(unknown[runs.rows], runs.starts))
+            unknown[means] = of_whole_group[means]
+        elif (listed == runs.spread(listed[runs.starts])).all():
+            of_means, unknown = unknown[means], np.ones_like(unknown)
+            unknown[means] = of_means
         return unknown[self.kept]

@@ -1,15 +1,19 @@
 """Linear filters along the rows. Each rewrites some rows of a float64 block of shape (n_rows, k) in place.
+They work a column at a time, so the block should be column-major.
 
 A row keeps its place, and mostly its own value: it only loses what earlier rows predict of it.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
+
+from gpuboruta.data.design import kernels
 
 _MOST_SINGLE_LAGS = 25
 _WINDOWS = (4, 8, 16, 64, 256, 1024, 4096)
@@ -27,12 +31,17 @@ class Filter(Protocol):
         """Filter columns. Any way of doing that keeps the error rate, so this one may be chosen for power."""
 
 
+def take_rows(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """`values[rows]`, column-major."""
+    return np.asfortranarray(values).T.take(rows, axis=1).T
+
+
 def subtract_means(values: np.ndarray, strata: np.ndarray | None) -> np.ndarray:
     """Less the mean of each row's stratum, or of all rows."""
     if strata is None:
         return values - values.mean(axis=0)
     sizes = np.maximum(np.bincount(strata), 1)
-    centred = values.astype(np.float64)
+    centred = np.array(values, np.float64, order="F")
     for column in centred.T:
         column -= (np.bincount(strata, column) / sizes)[strata]
     return centred
@@ -54,11 +63,11 @@ class Runs:
         rows = rows[np.argsort(labels[rows], kind="stable")]
         return cls(rows, np.flatnonzero(np.diff(labels[rows], prepend=-1)))
 
-    @property
+    @cached_property
     def sizes(self) -> np.ndarray:
         return np.diff(self.starts, append=len(self.rows))
 
-    @property
+    @cached_property
     def places(self) -> np.ndarray:
         """How many rows of its run precede each row."""
         return np.arange(len(self.rows)) - self.spread(self.starts)
@@ -91,18 +100,11 @@ class GroupContrasts:
         return unweighted._filter(values, np.minimum(self.runs.sizes, self.n_averaged))
 
     def _filter(self, values: np.ndarray, n_averaged: np.ndarray) -> None:
-        runs, places = self.runs, self.runs.places[:, None]
-        listed = values[runs.rows]
-        firsts = listed[runs.starts]
-        listed -= runs.spread(firsts)  # What is constant in a group stays exactly zero.
-        sums = np.cumsum(listed, axis=0)
-        sums -= runs.spread(sums[runs.starts])
-        means = firsts + sums[runs.starts + n_averaged - 1] / n_averaged[:, None]
-        listed -= (sums - listed) / np.maximum(places, 1)
-        listed *= np.sqrt(places / (places + 1))
-        centre = self.weights**2 @ means / np.square(self.weights).sum()
-        listed[runs.starts] = (means - centre) * self.weights[:, None]
-        values[runs.rows] = listed
+        runs, means = self.runs, np.empty(len(self.weights))
+        for column in values.T:
+            kernels.contrast(column, runs.rows, runs.starts, runs.sizes, n_averaged, means)
+            centre = self.weights**2 @ means / np.square(self.weights).sum()
+            column[runs.rows[runs.starts]] = (means - centre) * self.weights
 
 
 @dataclass(frozen=True)
@@ -124,39 +126,31 @@ class Innovations:
             return None
         listed, fitted = subtract_means(target[runs.rows, :8], None), np.flatnonzero(runs.places)
         fitted = fitted[:: -(-len(fitted) // _FITTED_ROWS)]
-        lagged = [past[fitted].ravel() for past in _pasts(runs, listed, spans)]
-        chosen, slopes = _stepwise(subtract_means(np.stack([*lagged, listed[fitted].ravel()], axis=1), None))
+        data = np.empty((len(spans) + 1, listed.shape[1], len(fitted)))
+        for output, column in enumerate(np.ascontiguousarray(listed.T)):
+            kernels.read_past(column, fitted, runs.places[fitted], np.array(spans), data[:-1, output])
+            data[-1, output] = column[fitted]
+        chosen, slopes = _stepwise(subtract_means(data.reshape(len(data), -1).T, None))
         return cls(runs, tuple(spans[number] for number in chosen), slopes) if chosen else None
 
     def apply(self, values: np.ndarray) -> None:
-        values[self.runs.rows] = self._filtered(values[self.runs.rows])
+        for column in values.T:
+            column[self.runs.rows] = _less_past(self.runs, column.take(self.runs.rows), self.spans, self.slopes)
 
     def apply_to_columns(self, values: np.ndarray) -> None:
         """A column without such a memory stays as it is, and keeps its curves and thresholds."""
-        listed = values[self.runs.rows]
-        filtered = self._filtered(listed)
-        values[self.runs.rows] = np.where(
-            filtered.var(axis=0) < _WORTH_FILTERING * listed.var(axis=0), filtered, listed
-        )
-
-    def _filtered(self, listed: np.ndarray) -> np.ndarray:
-        filtered = listed.copy()
-        for slope, past in zip(self.slopes, _pasts(self.runs, listed, self.spans), strict=True):
-            filtered -= slope * past
-        return filtered
+        for column in values.T:
+            listed = column.take(self.runs.rows)
+            filtered = _less_past(self.runs, listed, self.spans, self.slopes)
+            if filtered.var() < _WORTH_FILTERING * listed.var():
+                column[self.runs.rows] = filtered
 
 
-def _pasts(runs: Runs, listed: np.ndarray, spans: Iterable[tuple[int, int]]) -> Iterator[np.ndarray]:
-    """Each predictor in turn. Where a series is too young, it reaches back only to the start."""
-    here, places = np.arange(len(listed)), runs.places
-    sums = None
-    for nearest, farthest in spans:
-        reach = np.minimum(farthest, places)
-        if nearest == farthest:
-            yield listed.take(here - reach, axis=0)
-        else:
-            sums = np.cumsum(listed, axis=0) - listed if sums is None else sums
-            yield (sums - sums.take(here - reach, axis=0)) / np.maximum(reach, 1)[:, None]
+def _less_past(runs: Runs, listed: np.ndarray, spans: Sequence[tuple[int, int]], slopes: np.ndarray) -> np.ndarray:
+    """One column, listed run by run, less its slopes times its predictors."""
+    left = listed.copy()
+    kernels.subtract_past(listed, runs.starts, runs.sizes, np.array(spans), slopes, left)
+    return left
 
 
 def _stepwise(data: np.ndarray) -> tuple[list[int], np.ndarray]:

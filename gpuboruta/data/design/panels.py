@@ -16,7 +16,7 @@ from gpuboruta.data.design.grids import SMALLEST, WINDOW, Grid, find_labelled_gr
 from gpuboruta.data.table import Table
 from gpuboruta.data.taming import standardise
 
-_FEWEST_ROWS = 60
+_FEWEST_ROWS, _PROBED_ROWS = 60, 1 << 13
 _PROBED_COLUMNS, _PERIOD_COLUMNS, _MOST_OUTPUTS = 64, 12, 4
 _CLEAR = 4.0
 """A Z-score."""
@@ -71,7 +71,7 @@ def _list_grids(table: Table, is_suspect: bool) -> Iterator[Grid]:
 
 
 def _as_panel(table: Table, grid: Grid) -> Panel | None:
-    rows = np.arange(max(min(table.n_rows, WINDOW), int(np.searchsorted(grid.blocks, 2 * SMALLEST))))
+    rows = np.arange(max(min(table.n_rows, _PROBED_ROWS), int(np.searchsorted(grid.blocks, 2 * SMALLEST))))
     blocks, places = grid.blocks[rows], np.unique(grid.places[rows], return_inverse=True)[1]
     probed = table.spread_columns(_PROBED_COLUMNS)
     is_key = np.isin(np.arange(table.n_columns)[probed], grid.block_keys + grid.place_keys)

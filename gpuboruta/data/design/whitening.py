@@ -14,8 +14,8 @@ _BALANCED = 0.4
 """Groups whose means vary less than this share of what chance gives were balanced on purpose, as pairs are."""
 _FEW_OUTCOMES = 10
 _FEWEST_MEANS = 24
-_FEWEST_SERIES = 5
-"""With fewer rows a moment, its effect is too unsure to take out, and echoes little."""
+_FEWEST_SERIES = 1.5
+"""Rows a moment. With fewer, what they share cannot be told from what is their own."""
 _SIZE_MATTERS = 2.5
 """The Z-score from which the target counts as related to the size of the group."""
 
@@ -37,7 +37,7 @@ class Whitening:
     """What the filters leave in the target of the effects that the series of a panel with gaps share."""
 
     def apply(self, values: np.ndarray) -> np.ndarray:
-        values = values.copy()
+        values = np.array(values, np.float64, order="F")
         for step in self.filters:
             step.apply(values)
         return values
@@ -57,7 +57,7 @@ def plan_whitening(design: RowDesign, target: np.ndarray, outcome: np.ndarray, k
     `target` has shape (n_rows, k) and is free of the covariates. `outcome` numbers the target's own values.
     Without `keeps_means`, differences between groups are no evidence.
     """
-    plan, unfiltered, target, time = Whitening(), target, target.copy(), design.time
+    plan, unfiltered, target, time = Whitening(), target, np.array(target, order="F"), design.time
     # Any order serves within a group or a moment, but a fixed one keeps the result free of the run's seed.
     rows = design.random_order(np.random.default_rng(0))
     rows = rows if time is None else rows[np.argsort(time[rows], kind="stable")]
