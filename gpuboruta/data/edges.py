@@ -7,7 +7,9 @@ to its normal score. A column with few values repeats its edges.
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
@@ -42,16 +44,33 @@ def sample_quantiles(block: np.ndarray, rows: np.ndarray, shares: np.ndarray) ->
 def place_edges(quantiles: np.ndarray) -> np.ndarray:
     """Ascending edges of shape (k, N_EDGES). A value lies above an edge if it is greater."""
     down = quantiles.dtype.type(-np.inf)
-    lowest, highest = quantiles[:, :1], quantiles[:, -1:]
     edges = quantiles[:, 1:-1].copy()
     # Upper edges fall just below their value and lower edges just above, so both sides of a common value get one.
     upper = edges[:, N_EDGES // 2 + 1 :]
     np.nextafter(upper, down, out=upper)
-    # Edges that would then leave a side empty move inward, unless the sample holds a single value.
-    inward = np.minimum(np.maximum(edges, lowest), np.nextafter(highest, down))
+    return move_inward(edges, quantiles)
+
+
+@np.errstate(over="ignore")
+def move_inward(edges: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
+    """Sort the edges, and move those that would leave a side empty, unless the sample holds a single value."""
+    lowest, highest = quantiles[:, :1], quantiles[:, -1:]
+    inward = np.minimum(np.maximum(edges, lowest), np.nextafter(highest, quantiles.dtype.type(-np.inf)))
     edges = np.sort(np.where(lowest < highest, inward, edges), axis=1)
     edges[np.isnan(edges)] = np.inf
     return edges
+
+
+class EdgeRule(NamedTuple):
+    """How columns are cut."""
+
+    shares: Callable[[int], np.ndarray]
+    """From the number of rows to the shares at which quantiles are taken."""
+    place: Callable[[np.ndarray], np.ndarray]
+    """From those quantiles to the edges."""
+
+
+NORMAL_SCORES = EdgeRule(quantile_shares, place_edges)
 
 
 def normal_score_edges(values: np.ndarray) -> np.ndarray:

@@ -74,7 +74,7 @@ class MinimalMethod(MinimalOptions, Method):
             supports = [entry.support for entry in entries[size:]]
             if entries and (self.n_features or path.improves_on(size, supports)):
                 size = len(entries)
-            n_unsupported = sum(support < Support.RELATED for support in supports)
+            n_unsupported = sum(support <= Support.FAINT for support in supports)
             last = min(self.n_features or size + PATIENCE, n_free)
             show(len(entries), last, f"held-out loss {path.losses[-1]:.4g}")
             if size == self.n_features:

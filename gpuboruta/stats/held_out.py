@@ -19,16 +19,22 @@ class Support(IntEnum):
     NONE = 0
     FAINT = 1
     """Its gain stands out, but no more than luck on these rows could explain."""
-    RELATED = 2
+    DRIFTING = 2
+    """The same in a series, where such a column, like the season, often helps all the same."""
+    RELATED = 3
     """Its gain does not stand out, but it relates to the target and repeats no chosen column."""
-    LIKELY = 3
+    LIKELY = 4
     """Its gain is more than useless columns usually reach."""
-    CLEAR = 4
+    CLEAR = 5
     """Its gain is beyond chance as measured on these rows."""
+    PLAIN = 6
+    """Its gain is so far beyond that chance that a few held-out units cannot call it into doubt."""
 
 
+ALONE_Z = 2.0
+"""The standard errors by which a faint column must lower the loss by itself."""
 FIRST_Z, FIRST_CLEAR_Z = 2.7, 1.6
-LATER_Z = {Support.NONE: 2.0, Support.FAINT: 2.0, Support.RELATED: 0.3, Support.LIKELY: -0.3, Support.CLEAR: -1.0}
+LATER_Z = dict(zip(Support, (2.0, 2.0, 0.0, -0.65, -0.65, -1.0, -1.0), strict=True))
 """The standard errors by which held-out loss must fall: for the first columns, and for later ones.
 
 The lowest loss so far is partly luck, so columns whose gains stand out may fall a little short of it.
@@ -70,11 +76,11 @@ class LossPath:
         # The model also drifts as it is refitted. That must not be credited to a column without support.
         if supports[-1] is Support.NONE:
             return False
-        if supports[-1] is Support.FAINT and not self._falls(latest - 1, latest, LATER_Z[Support.FAINT]):
+        if supports[-1] <= Support.DRIFTING and not self._falls(latest - 1, latest, ALONE_Z):
             return False
         # With few units, a useless column passes for clear too often to be chosen on that alone.
-        if size == 0 and (self._has_units or min(supports) is not Support.CLEAR):
-            z = FIRST_CLEAR_Z if supports[0] is Support.CLEAR else FIRST_Z
+        if size == 0 and min(supports) < (Support.PLAIN if self._has_units else Support.CLEAR):
+            z = FIRST_CLEAR_Z if supports[0] >= Support.CLEAR else FIRST_Z
             return self._falls(size, latest, z * max(1, (_ENOUGH_BATCHES / self.n_batches) ** 0.5))
         lowest = int(np.argmin(self.losses[: size + 1]))  # Not the last accepted, or small rises could add up.
         return self._falls(lowest, latest, sum(LATER_Z[support] for support in supports) / len(supports))

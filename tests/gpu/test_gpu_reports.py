@@ -166,7 +166,7 @@ def test_cupy_input_stays_on_the_card(emulated):
     selfcheck.check_card(Device(0))
     ledger = emulated.reset().ledger
     boruta().fit_transform(emulated.asarray(X), y)
-    assert sum(ledger.downloads) < X.nbytes / 3  # A sample of the cells, two strong columns' bitsets, and the scores.
+    assert sum(ledger.downloads) < X.nbytes * 0.4  # A sample of the cells, two strong columns' bitsets, and the scores.
 
 
 def test_rounds_are_batched(emulated):

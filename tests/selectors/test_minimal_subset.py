@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import scipy.sparse
+from scipy.signal import lfilter
 from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesClassifier
 from test_selectors import run_checks
@@ -210,3 +211,23 @@ def test_standard_errors_count_units_and_not_rows():
     path.append(by_unit.repeat(25))
     assert path.losses[1] == pytest.approx(by_unit.mean())
     assert path.standard_error(0, 1) == pytest.approx(by_unit.std(ddof=1) / 40**0.5)
+
+
+def test_drifting_columns_do_not_explain_a_drifting_target():
+    n_wrong = n_found = 0
+    for seed in range(10):
+        walks = lfilter([1], [1, -0.99], np.random.default_rng(seed).normal(size=(1500, 21)), axis=0)
+        select = MinimalSubset(random_state=seed, n_jobs=1).fit
+        n_wrong += select(walks[:, 1:], walks[:, 0]).support_.any()
+        n_found += select(walks[:, 1:], walks[:, 0] + walks[:, 1]).support_[0]
+    assert n_wrong <= 1
+    assert n_found >= 8
+
+
+def test_the_amounts_of_a_column_of_mostly_zeros_are_told_apart():
+    rng = np.random.default_rng(0)
+    amount = rng.integers(1, 13, 20_000) * (rng.random(20_000) < 0.06)
+    X, y = np.c_[amount > 0, amount], (amount % 2 == 1) * 3 + rng.normal(size=20_000)
+    report = MinimalSubset(1, random_state=0).fit(X, y).report_
+    assert report.index[0] == "x1"
+    assert report["loss"].iloc[0] < 1.08

@@ -38,6 +38,8 @@ class Grid(NamedTuple):
     block_keys: tuple[int, ...] = ()
     place_keys: tuple[int, ...] = ()
     """The columns that label them, if any do."""
+    is_faint: bool = False
+    """Whether the rows have a clearer period, of which this one may be an echo."""
 
 
 def has_blocks(table: Table) -> bool:
@@ -74,11 +76,11 @@ def find_periodic_grids(series: np.ndarray, n_rows: int) -> Iterator[Grid]:
     # A period returns at each of its multiples, which chance does not.
     scores = np.where(is_seen, z_scores.take(multiples, mode="clip"), 0).sum(axis=1) / np.sqrt(is_seen.sum(axis=1))
     is_open = (scores > _CLEAR_PEAK) & (z_scores[periods] > scores / 2 / np.sqrt(is_seen.sum(axis=1)))
-    for _ in range(_MOST_PERIODS):
+    for number in range(_MOST_PERIODS):
         if is_open.any():
             best = np.argmax(scores * is_open)
             period = periods[np.argmax(is_open & (periods[best] % periods == 0) & (scores > 0.7 * scores[best]))]
-            yield Grid(*np.divmod(np.arange(n_rows), period))
+            yield Grid(*np.divmod(np.arange(n_rows), period))._replace(is_faint=number > 0)
             is_open &= periods % period > 0
 
 

@@ -89,7 +89,7 @@ def _as_panel(table: Table, grid: Grid) -> Panel | None:
     along_blocks = max(_smoothness(each, by_block) for each in versions)
     along_places = _smoothness(values, by_place)
     jump = min(_jump(each, by_block) for each in (values, beyond_places))
-    if by_places.sum() < fewest and not grid.place_keys and jump < _PLAIN_JUMP:
+    if (grid.is_faint or (by_places.sum() < fewest and not grid.place_keys)) and jump < _PLAIN_JUMP:
         return None  # Any period at all cuts a series into blocks whose rows are alike.
     flows_on = jump < _PLAIN_JUMP if n_places in _CYCLES else jump < _JUMP and by_places.sum() < fewest
     if flows_on and along_blocks > _SMOOTH and _has_near_neighbours(beyond_places, by_block, by_place):

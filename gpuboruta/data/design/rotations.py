@@ -36,8 +36,9 @@ def rotation_p_values(series: Table, wanted: np.ndarray) -> np.ndarray:
             continue
         block, n_levels = series.peek(rows, columns)
         for j in numbers.tolist():
-            readings = [_test(_spectra(each, starts), target, len(starts)) for each in _read(block[:, j], n_levels[j])]
-            p_values[columns.start + j] = min(1, *np.divide(readings, _SHARES if len(readings) > 1 else 1))
+            readings = read_as_numbers(block[:, j], n_levels[j])
+            tested = [_test(_spectra(each, starts), target, len(starts)) for each in readings]
+            p_values[columns.start + j] = min(1, *np.divide(tested, _SHARES if len(tested) > 1 else 1))
     return p_values
 
 
@@ -55,7 +56,7 @@ def _test(column: np.ndarray, target: np.ndarray, length: int) -> float:
     return gammaincc(shape, shape * observed / (mean * _CAUTION))
 
 
-def _read(column: np.ndarray, n_levels: int) -> list[np.ndarray]:
+def read_as_numbers(column: np.ndarray, n_levels: int) -> list[np.ndarray]:
     """The column and its distance from the middle, or an indicator for each of a category's commonest levels."""
     if n_levels <= 2:
         values = tame(column[:, None])

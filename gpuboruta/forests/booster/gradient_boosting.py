@@ -164,6 +164,11 @@ class Booster:
         scores = np.stack([to_host(model.scores[output, rows]) for output in range(len(model.scores))])
         return scores / SCORE_UNIT + np.broadcast_to(self.loss.baselines, model.scores.shape)[:, rows]
 
+    def residuals(self, model: Model) -> np.ndarray:
+        """The negative gradients of all rows, as whole numbers on the host."""
+        launch.find_gradients(model.scores, self.tables, slice(0, self.table.n_rows), self.gradients)
+        return to_host(self.gradients) >> 32
+
     def _boost(self, model: Model, features: tuple[int, ...], roots: Sequence[Split], kept: int, n_trees: int) -> Model:
         table = self.table
         self._gather(features)

@@ -12,6 +12,7 @@ from gpuboruta.data.table import Table
 from gpuboruta.errors import InputError
 from gpuboruta.forests.base import BOOSTER_GAIN, draw_seed
 from gpuboruta.forests.booster.binned import count_binned_bytes
+from gpuboruta.forests.booster.edges import EVEN_BINS
 from gpuboruta.forests.fast.library import FastLibrary
 from gpuboruta.forests.fast.packed import PackedTable
 from gpuboruta.forests.fast.packing import pack_table
@@ -59,7 +60,8 @@ class SubsetLibrary(FastLibrary):
         """Every row takes part, since gradients carry the weights."""
         table = table.take(table.design.random_order(rng))
         source = HoldOutTable(**vars(table), held_out=_hold_out(table.design, rng))
-        return SourcedTable(**vars(pack_table(source, device, threads, draw_seed(rng))), source=source)
+        packed = pack_table(source, device, threads, draw_seed(rng), EVEN_BINS)
+        return SourcedTable(**vars(packed), source=source)
 
 
 def _hold_out(design: RowDesign, rng: np.random.Generator) -> np.ndarray:

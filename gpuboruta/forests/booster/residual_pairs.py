@@ -16,7 +16,6 @@ from gpuboruta.data.outputs import pack_planes
 from gpuboruta.forests.booster.binned import BinnedTable
 from gpuboruta.forests.booster.constants import N_BINS, N_CUTS, UNORDERED
 from gpuboruta.forests.booster.gradient_boosting import Booster, Model
-from gpuboruta.forests.booster.kernels import launch
 from gpuboruta.forests.fast.all_pairs import cut_in_halves, read_pairs, score_span
 from gpuboruta.runtime.device import to_host
 from gpuboruta.runtime.pool import spans
@@ -39,8 +38,7 @@ class Pair(NamedTuple):
 def find_best_pair(booster: Booster, model: Model, ranking: np.ndarray, rng: np.random.Generator) -> Pair:
     """The pair that best explains some output's residuals, among as many of these columns as the budget allows."""
     table = booster.table
-    launch.find_gradients(model.scores, booster.tables, slice(0, table.n_train), booster.gradients)
-    residuals = to_host(booster.gradients)[:, : table.n_train] >> 32
+    residuals = booster.residuals(model)[:, : table.n_train]
     words_each = (table.n_rows // 64 + 16) * len(residuals)
     columns = ranking[: max(2, math.isqrt(2 * MAX_WORDS // words_each))]
     pairs = [_search(table, columns, _draw_signs(residual.astype(np.float32), rng)) for residual in residuals]

@@ -19,7 +19,6 @@ from gpuboruta.data.target import ClassTarget, NumberTarget, Target
 from gpuboruta.data.whole_numbers import OrderedClassTarget
 from gpuboruta.forests.booster.binned import bin_table
 from gpuboruta.forests.booster.gradient_boosting import Booster, BoostParams, Model, Split
-from gpuboruta.forests.booster.kernels import launch
 from gpuboruta.forests.booster.loss_functions import choose_loss
 from gpuboruta.forests.fast.packed import PackedTable
 from gpuboruta.forests.interface import Workspace
@@ -120,7 +119,7 @@ def _try_columns(packed: PackedTable, columns: tuple[int, ...]) -> dict[Part, fl
     for number, target in enumerate(_list_targets(few)):
         booster, model = _start_boosting(few, target)
         held_out = slice(booster.table.n_train, None)
-        before, after = (np.square(_residuals(booster, m)[:, held_out], dtype=float) for m in (booster.empty, model))
+        before, after = (np.square(booster.residuals(m)[:, held_out], dtype=float) for m in (booster.empty, model))
         for output, share in enumerate(1 - after.sum(axis=1) / np.maximum(before.sum(axis=1), 1)):
             shares[Part(columns, number, output)] = float(share) if before[output].std() else 0.0
     return shares
@@ -132,7 +131,7 @@ def _fit_all_rows(packed: PackedTable, part: Part) -> np.ndarray:
     booster, model = _start_boosting(few, _list_targets(few)[part.target])
     model = booster.converge(model, _roots(booster))
     residuals = np.empty((2, *model.scores.shape), np.int32)
-    residuals[..., booster.table.rows] = _residuals(booster, booster.empty), _residuals(booster, model)
+    residuals[..., booster.table.rows] = booster.residuals(booster.empty), booster.residuals(model)
     return residuals
 
 
@@ -176,8 +175,3 @@ def _as_fitted(target: Target) -> Target:
     shares = [NORMAL.cdf(score) for score in scores]
     ranks = NumberTarget(target.values, target.design).ordinal / (2 * target.n_rows)
     return NumberTarget(np.interp(ranks, shares, scores), target.design)
-
-
-def _residuals(booster: Booster, model: Model) -> np.ndarray:
-    launch.find_gradients(model.scores, booster.tables, slice(0, booster.table.n_rows), booster.gradients)
-    return booster.gradients >> 32

@@ -43,7 +43,7 @@ class GuardedTests(MarginalTests):
             return real
         most = np.full(self._n_columns, np.inf)
         most[asked] = self._most_evidence(asked, real.view)
-        return RealEvidence(real.view, np.minimum(real.evidence, most), np.minimum(real.for_ranking, most))
+        return real._replace(evidence=np.minimum(real.evidence, most), for_ranking=np.minimum(real.for_ranking, most))
 
     def _most_evidence(self, suspects: np.ndarray, adjusted: TargetView) -> np.ndarray:
         """What suspects may have once strong columns were taken out. They gain nothing from that."""

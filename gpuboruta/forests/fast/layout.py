@@ -26,7 +26,7 @@ COMBINED, TREND, SLOPE = range(3)
 the first output's trend."""
 SMOOTH_GAPS = 8
 """From this many gaps between filled bins, a column's bin numbers are close enough to normal for an exact test."""
-TREND_SHARE, BEST_CUT_SHARE, ALL_BINS_SHARE = 0.4, 0.1, 0.1
+TREND_SHARE, BEST_CUT_SHARE, ALL_BINS_SHARE = 0.42, 0.06, 0.06
 """Shares of the tests on one column's bins. They total less than the one test that a yes/no column gets,
 since more bins give chance more ways to stand out."""
 TINY = 1e-9

@@ -29,6 +29,9 @@ _STRONG = 4
 """Evidence, beyond what the luckiest column would have, that a trend needs for the target to be adjusted for it."""
 _RELATED = 3.0
 """Evidence from which a column counts as related to what was taken out. One unrelated column in 30 reaches it."""
+_MARKERS_SHARE = 0.1
+_MARKERS = 0.6
+"""The odds of the share that markers explain together are the sum of their own odds. This allows for chance."""
 _SURVEYED = 4096
 _MANY_BYSTANDERS = 3.0
 """Standard errors by which columns must, overall, lean one way with the fit and the other way with the residual."""
@@ -42,6 +45,8 @@ class RealEvidence(NamedTuple):
     evidence: np.ndarray
     for_ranking: np.ndarray
     """Strong columns cannot gain from a residual that they were taken out of. Here they gain as much as any other."""
+    residual_share: float = 0.0
+    """Of the level."""
 
 
 class MarginalTests:
@@ -72,7 +77,9 @@ class MarginalTests:
     def shadows(self, shadows: Columns, view: TargetView) -> Array:
         """Their evidence under the view that `real` chose."""
         own = self._test(shadows, TargetView(view.target_seed))[COMBINED]
-        return _in_equal_shares(own, self._test(shadows, view)[COMBINED]) if view.adjusted_for else own
+        if not view.adjusted_for:
+            return own
+        return _mix(own, self._test(shadows, view)[COMBINED], self.real(view.target_seed).residual_share)
 
     def null(self, shadows: Columns, shuffle_seed: int | None) -> Array:
         """Like `shadows` for the real target. Shuffling it too adds variety, unless a residual must stay in step."""
@@ -100,10 +107,24 @@ class MarginalTests:
                     return unadjusted
                 related = asked[gains[asked] & (fitted[COMBINED] > _RELATED)]
                 residual[COMBINED, related] = own[COMBINED, related]
-        evidence = _in_equal_shares(own[COMBINED], residual[COMBINED])
+        share = _MARKERS_SHARE if self._for_error_rate and self._are_markers(own[SLOPE, strong], view) else 0.5
+        evidence = _mix(own[COMBINED], residual[COMBINED], share)
         for_ranking = evidence.copy()
         for_ranking[strong] += max(np.max(evidence - own[COMBINED]), 0) + math.log(2)
-        return RealEvidence(view, evidence, for_ranking)
+        return RealEvidence(view, evidence, for_ranking, share)
+
+    def _are_markers(self, z_scores: np.ndarray, view: TargetView) -> bool:
+        """Whether the strong columns resemble each other just as much as their link to the target explains.
+
+        They then follow the target, as genes follow a disease. Weaker ones of their kind gain nothing from a residual,
+        so it gets little of the level. Causes resemble each other less, and near copies more.
+        """
+        alone = np.minimum(np.round(z_scores, 3) ** 2 / (self._n_rows * self._pool.n_shards), 0.99)
+        if alone.sum() < 1:
+            return False
+        with_fit = to_host(self._test(Columns.real(np.array(view.adjusted_for)), view._replace(fitted=True)))[SLOPE]
+        together = min(np.square(np.round(z_scores, 3)).sum() / np.square(np.round(with_fit, 3)).sum(), 0.99)
+        return bool(together / (1 - together) > _MARKERS * (alone / (1 - alone)).sum())
 
     def _strong_columns(self, trend: np.ndarray) -> np.ndarray:
         """The columns to adjust the target for, strongest first."""
@@ -129,8 +150,8 @@ class MarginalTests:
         return parts[0] if len(parts) == 1 else pool.device.xp.concatenate(parts, axis=1)
 
 
-def _in_equal_shares(own: Array, residual: Array) -> Array:
-    return device_of(own).xp.logaddexp(own, residual) + -math.log(2)
+def _mix(own: Array, residual: Array, residual_share: float) -> Array:
+    return device_of(own).xp.logaddexp(own + math.log(1 - residual_share), residual + math.log(residual_share))
 
 
 def has_many_bystanders(with_fit: np.ndarray, with_residual: np.ndarray) -> bool:

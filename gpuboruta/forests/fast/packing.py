@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from gpuboruta.data.edges import SAMPLED_ROWS, place_edges, quantile_shares
+from gpuboruta.data.edges import NORMAL_SCORES, SAMPLED_ROWS, EdgeRule
 from gpuboruta.data.table import Table
 from gpuboruta.forests.fast import bits
 from gpuboruta.forests.fast.layout import N_BINS, N_CUTS
@@ -17,7 +17,9 @@ CARD_READERS = 4
 """Blocks of columns that are read at once for a card. A frame's must be decoded, and then take host memory."""
 
 
-def pack_table(table: Table, device: Device, threads: Threads, seed: int) -> PackedTable:
+def pack_table(
+    table: Table, device: Device, threads: Threads, seed: int, rule: EdgeRule = NORMAL_SCORES
+) -> PackedTable:
     """Bin a table whose rows are in random order. The device must be current."""
     xp, n_columns, n_stored = device.xp, table.n_columns, bits.count_stored_words(table.n_rows)
     packed = PackedTable(
@@ -34,7 +36,7 @@ def pack_table(table: Table, device: Device, threads: Threads, seed: int) -> Pac
 
     def pack_on_cpu(columns: slice) -> None:
         block, n_levels = table.read_block(columns)
-        _pack_block(packed, columns, to_host(block), n_levels, rows)
+        _pack_block(packed, columns, to_host(block), n_levels, rows, rule)
 
     # Only the calling thread talks to a card, so all work follows the caller's own CUDA stream.
     readers = Threads(1) if table.container.device.is_gpu else threads
@@ -44,16 +46,18 @@ def pack_table(table: Table, device: Device, threads: Threads, seed: int) -> Pac
     for turn in spans(len(chunks), CARD_READERS):
         blocks = readers.starmap(table.read_block, [(columns,) for columns in chunks[turn]])
         for columns, (block, n_levels) in zip(chunks[turn], blocks, strict=True):
-            _pack_block(packed, columns, upload(block, device, threads), n_levels, rows)
+            _pack_block(packed, columns, upload(block, device, threads), n_levels, rows, rule)
     return packed
 
 
-def _pack_block(packed: PackedTable, columns: slice, block: Array, n_levels: np.ndarray, rows: Array) -> None:
+def _pack_block(
+    packed: PackedTable, columns: slice, block: Array, n_levels: np.ndarray, rows: Array, rule: EdgeRule
+) -> None:
     """Fill these columns of the packed table. `rows` has the row of `block` for each stored bit."""
     device, kernels = packed.device, packed.kernels
     sampled = rows[: min(packed.n_rows, SAMPLED_ROWS)]
-    quantiles, missing = kernels.sample_quantiles(block, sampled, quantile_shares(packed.n_rows))
-    edges, unordered = place_edges(quantiles), bits.is_unordered(n_levels)
+    quantiles, missing = kernels.sample_quantiles(block, sampled, rule.shares(packed.n_rows))
+    edges, unordered = rule.place(quantiles), bits.is_unordered(n_levels)
     edges[unordered] = np.arange(N_CUTS)
     packed.unordered[columns] = device.put(unordered)
 
