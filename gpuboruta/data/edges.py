@@ -17,7 +17,7 @@ NORMAL = NormalDist()
 N_EDGES = 15
 ROWS_NEAR_EDGES = (1, 1, 2, 3, 5, 7, 8, 10, 8, 7, 5, 3, 2, 1, 1)
 """About how many of 64 rows lie near each edge."""
-SAMPLED_ROWS = 1 << 14
+SAMPLED_ROWS = 1 << 13
 """The edges come from this many rows, the first of a random order."""
 
 

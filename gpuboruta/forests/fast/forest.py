@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
@@ -34,6 +35,10 @@ from gpuboruta.runtime.pool import Pool, spans
 from gpuboruta.stats.shadows import Columns
 
 _GROUP_COLUMNS = 1 << 20
+_EVIDENCE_LEVELS = (0.5, 3, 1, 1, 1, 0.5)
+"""Candidates at each level, in roots of the width. The root only repeats the tests of single columns."""
+_LEAST_EVIDENCE = -0.7
+"""Well below what the best sixteenth of the shadows reach, on which p-values rest."""
 _Scorer = Callable[[Columns, Array, TreeParams, TargetView], Array]
 """Takes a group of rounds' columns and what their trees measured, and gives shape (n_rounds, width)."""
 
@@ -58,13 +63,12 @@ class FastForest:
         block = spans(n_words, max(64, int((64 * n_words * self._pool.n_shards) ** 0.5)))[-1]
         levels: tuple[float, ...]
         if settings.importance == EVIDENCE:
-            # The root only repeats what the tests of single columns know; pairs show best just below it.
-            n_trees, min_node, levels = min(400, 4 * width), 100, (0.5, 3, 1, 1, 1, 0.5)
+            n_trees, min_node, levels = min(400, 4 * width), 100, _EVIDENCE_LEVELS
         else:
             # A candidate brings one random cut and not its best, so twice the usual number are tried.
             n_trees, min_node, levels = default_trees(settings.importance, width), 8, (2,) * 8
         levels = (levels + levels[-1:] * MAX_DEPTH)[: settings.max_depth or len(levels)]
-        return TreeParams(
+        params = TreeParams(
             settings.importance,
             settings.trees(columns) or n_trees,
             tuple(settings.candidates(width, share * width**0.5) for share in levels),
@@ -72,6 +76,10 @@ class FastForest:
             block.stop - block.start,
             interactions_only=settings.importance == EVIDENCE and settings.for_error_rate,
         )
+        if not params.interactions_only:
+            return params
+        n_tries = params.n_trees * self._count_tries(params) / width
+        return params._replace(floor=max(0, int(2 * GAIN_UNIT * (math.log(n_tries) + _LEAST_EVIDENCE))))
 
     def importances(self, rounds: Iterable[Round]) -> Iterator[np.ndarray]:
         return self._run(rounds, self._score)

@@ -26,6 +26,8 @@ class TreeParams(NamedTuple):
     block: int
     """Words of rows per tree."""
     interactions_only: bool = False
+    floor: int = 0
+    """Every column's best score starts here, which spares the trees from weighing splits that chance often gives."""
 
 
 class Grove(NamedTuple):
@@ -77,7 +79,7 @@ def grow_grove(
     rules = SplitRules(cut_draws, packed.unordered, n_candidates, params.min_node, exploring, params.interactions_only)
     n_nodes = 2 << len(params.n_candidates)
     trees = xp.full((len(seeds), span.stop - span.start, n_nodes, N_FIELDS), -1, np.int32)
-    best_splits = xp.zeros(columns.sources.shape, np.int64)
+    best_splits = xp.full(columns.sources.shape, params.floor, np.int64)
     packed.kernels.grow_trees(batch, rules, trees, best_splits)
     return Grove(batch, trees, best_splits)
 

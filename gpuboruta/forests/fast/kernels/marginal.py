@@ -10,7 +10,7 @@ import math
 import numpy as np
 from numba import uint64
 
-from gpuboruta.forests.fast.kernels.words import popcount, read_word
+from gpuboruta.forests.fast.kernels.words import count_under, empty_masks, popcount, read_word
 from gpuboruta.forests.fast.layout import (
     ALL_BINS_SHARE,
     BEST_CUT_SHARE,
@@ -29,7 +29,7 @@ from gpuboruta.forests.fast.layout import (
 )
 from gpuboruta.runtime.jit import inlined, kernel
 
-_STRETCH = 1024
+_STRETCH = 256
 """Words of a column that are shifted into place at once, for all planes to read from cache."""
 
 
@@ -40,8 +40,9 @@ def sum_above(
 
     `planes[plane]` is a bitset over the rows, and `places[plane]` says which bit of which output it holds.
     """
-    above = np.empty((N_CUTS, min(planes.shape[1], _STRETCH)), np.uint64)
-    _sum_stretches(cuts.reshape(-1), cuts.shape[2], sources, shifts, planes, places, above, sums)
+    above = empty_masks(N_BINS, min(planes.shape[1], _STRETCH))
+    padded = np.append(planes, np.uint64(0))  # A bitset is read one word past its end.
+    _sum_stretches(cuts.reshape(-1), cuts.shape[2], sources, shifts, padded, places, above, sums)
 
 
 @kernel
@@ -55,7 +56,7 @@ def _sum_stretches(
     above: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    n_words = planes.shape[1]
+    n_words = len(planes) // len(places)
     for column in range(len(sources)):
         for first in range(0, n_words, _STRETCH):
             length = min(_STRETCH, n_words - first)
@@ -63,13 +64,12 @@ def _sum_stretches(
                 start = ((sources[column] * N_CUTS + cut) * stored + first) * 64 + shifts[column]
                 for w in range(length):
                     above[cut, w] = read_word(words, start, w)
-            for plane in range(len(planes)):
+            for plane in range(len(places)):
                 output, bit = uint64(places[plane, 0]), places[plane, 1]
-                for cut in range(N_CUTS):
-                    count = 0
-                    for w in range(length):
-                        count += popcount(above[cut, w] & planes[plane, uint64(first + w)])
-                    sums[output, cut, column] += count << bit
+                for cut in range(0, N_CUTS, 4):
+                    counts = count_under(above, cut, planes, 64 * (plane * n_words + first), length)
+                    for i in range(min(4, N_CUTS - cut)):
+                        sums[output, uint64(cut + i), column] += counts[i] << bit
 
 
 def marginal_tests(tally: Tally, evidence: np.ndarray) -> None:

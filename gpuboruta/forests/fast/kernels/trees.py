@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
-from gpuboruta.forests.fast.kernels.words import below, popcount, prefetch, read_word, splitmix
+from gpuboruta.forests.fast.kernels.words import below, count_under, empty_masks, popcount, prefetch, read_word, splitmix
 from gpuboruta.forests.fast.layout import COLUMN, CUT, GAIN_UNIT, N_CUTS, POSITIVES, SIZE, Batch, SplitRules
 from gpuboruta.runtime.jit import inlined, kernel
 
@@ -36,8 +36,8 @@ class Place(NamedTuple):
 class _Workspace(NamedTuple):
     members: np.ndarray
     """(depth, 2, block): the rows of the pair of nodes at each level of the current path."""
-    positive: np.ndarray
-    """(2, block): those of the current pair's rows whose answer is yes."""
+    masks: np.ndarray
+    """(4, at least block): for each node of the current pair, its rows and those of them whose answer is yes."""
     columns: np.ndarray
     cuts: np.ndarray
     starts: np.ndarray
@@ -54,9 +54,9 @@ def grow_trees(batch: Batch, rules: SplitRules, trees: np.ndarray, best: np.ndar
     `best` is the highest score that the column reached as a candidate, for a pair of nodes.
     """
     depth, most = len(rules.n_candidates), rules.n_candidates.max()
-    members = np.empty((depth + 1, 2, batch.block), np.uint64)
+    members, masks = np.empty((depth, 2, batch.block), np.uint64), empty_masks(4, batch.block)
     candidates, counts = np.empty((3, most), np.int64), np.empty((2, 2, most), np.int32)
-    work = _Workspace(members[:depth], members[depth], *candidates, *counts, np.empty((2, most)))  # type: ignore[call-arg]
+    work = _Workspace(members, masks, *candidates, *counts, np.empty((2, most)))  # type: ignore[call-arg]
     _grow_batch(batch, rules, work, trees, best)
 
 
@@ -160,24 +160,18 @@ def _draw_candidates(batch: Batch, place: Place, rules: SplitRules, key: int, co
 
 @inlined
 def _count_candidates(batch: Batch, place: Place, level: int, count: int, work: _Workspace) -> None:
-    words, block, members, positive = batch.words, batch.block, work.members[uint64(level)], work.positive
+    words, block, members, masks = batch.words, batch.block, work.members[uint64(level)], work.masks
     for w in range(block):
         answers = batch.questions[uint64(place.question), uint64(place.first + w)]
-        positive[0, w] = members[0, w] & answers
-        positive[1, w] = members[1, w] & answers
+        masks[0, w], masks[1, w] = members[0, w], members[0, w] & answers
+        masks[2, w], masks[3, w] = members[1, w], members[1, w] & answers
     is_large = batch.sources.shape[1] * block > _CACHED_WORDS
     for c in range(count):
         start = work.starts[c]
         if is_large:
             for w in range(0, min(block + 8, 40), 8):
                 prefetch(words, (work.starts[min(c + 6, count - 1)] >> 6) + min(w, block))
-        left_above = left_hits = right_above = right_hits = 0
-        for w in range(block):
-            word = read_word(words, start, w)
-            left_above += popcount(word & members[0, w])
-            left_hits += popcount(word & positive[0, w])
-            right_above += popcount(word & members[1, w])
-            right_hits += popcount(word & positive[1, w])
+        left_above, left_hits, right_above, right_hits = count_under(masks, 0, words, start, block)
         work.above[0, c], work.hits[0, c] = left_above, left_hits
         work.above[1, c], work.hits[1, c] = right_above, right_hits
 

@@ -16,6 +16,8 @@ from numba.extending import intrinsic
 
 from gpuboruta.runtime.jit import inlined
 
+_LANES = 8
+"""Words in a vector. LLVM splits it up for processors with narrower ones."""
 Values = tuple[ir.Value, ...]
 Emitted = tuple[Signature, Callable[[BaseContext, ir.IRBuilder, Signature, Values], ir.Value]]
 """An intrinsic's signature, and the function that writes its LLVM instructions."""
@@ -25,6 +27,11 @@ def _address(context: BaseContext, builder: ir.IRBuilder, signature: Signature, 
     """Of `array[index]`, for an intrinsic whose first two arguments are those."""
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     return builder.gep(array.data, [arguments[1]])
+
+
+def _in_all_lanes(builder: ir.IRBuilder, value: ir.Value, n_lanes: int) -> ir.Value:
+    in_first = builder.insert_element(ir.VectorType(value.type, n_lanes)(None), value, cgutils.int32_t(0))
+    return builder.shuffle_vector(in_first, in_first, ir.VectorType(cgutils.int32_t, n_lanes)(None))
 
 
 def _emit_popcount(_: object, word: types.Type) -> Emitted:
@@ -51,14 +58,58 @@ def _emit_word_above(_: object, values: types.Array, first: types.Type, edge: ty
     def write(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
         vector = ir.VectorType(arguments[2].type, 64)
         address = builder.bitcast(_address(context, builder, signature, arguments), vector.as_pointer())
-        one_edge = builder.insert_element(vector(None), arguments[2], cgutils.int32_t(0))
-        edges = builder.shuffle_vector(one_edge, one_edge, ir.VectorType(cgutils.int32_t, 64)(None))
+        edges = _in_all_lanes(builder, arguments[2], 64)
         flags = builder.fcmp_unordered(">", builder.load(address, align=4), edges)
         return builder.bitcast(flags, ir.IntType(64))
 
     return numba.uint64(values, numba.int64, values.dtype), write
 
 
+def _emit_count_vectors(
+    _: object, masks: types.Array, first: types.Type, words: types.Array, bit: types.Type, length: types.Type
+) -> Emitted:
+    """`count_under` for at least `_LANES` words. The last vector overlaps the one before it, so no word is left over
+    for a slow loop, which would take most of the time on a table of a few thousand rows."""
+
+    def write(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
+        of_masks, of_words = (context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 2))
+        _, first, _, bit, length = arguments
+        word, vector = ir.IntType(64), ir.VectorType(ir.IntType(64), _LANES)
+        width = builder.extract_value(of_masks.shape, 1)
+
+        def call(name: str, result: ir.Type, *values: ir.Value) -> ir.Value:
+            kind = ir.FunctionType(result, [value.type for value in values])
+            return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v8i64"), values)
+
+        def load(array: Any, index: ir.Value) -> ir.Value:
+            return builder.load(builder.bitcast(builder.gep(array.data, [index]), vector.as_pointer()), align=8)
+
+        def add_counts(w: ir.Value, wanted: ir.Value) -> None:
+            at = builder.add(builder.lshr(bit, word(6)), w)
+            shifted = call("fshr", vector, load(of_words, builder.add(at, word(1))), load(of_words, at), shift)
+            for row, total in enumerate(totals):
+                mask = load(of_masks, builder.add(builder.mul(builder.add(first, word(row)), width), w))
+                counts = call("ctpop", vector, builder.and_(builder.and_(shifted, wanted), mask))
+                builder.store(builder.add(builder.load(total), counts), total)
+
+        shift, last = _in_all_lanes(builder, builder.and_(bit, word(63)), _LANES), builder.sub(length, word(_LANES))
+        totals = [cgutils.alloca_once_value(builder, vector(None)) for _ in range(4)]
+        with cgutils.for_range_slice(builder, word(0), last, word(_LANES)) as (w, _):
+            add_counts(w, vector([-1] * _LANES))
+        n_seen = _in_all_lanes(builder, builder.and_(builder.neg(length), word(_LANES - 1)), _LANES)
+        add_counts(last, builder.sext(builder.icmp_unsigned(">=", vector(list(range(_LANES))), n_seen), vector))
+
+        sums = []
+        for low, high in (totals[:2], totals[2:]):  # Two counts share a word, which halves the slow sums across lanes.
+            both = builder.add(builder.load(low), builder.shl(builder.load(high), vector([32] * _LANES)))
+            both = call("vector.reduce.add", word, both)
+            sums += [builder.and_(both, word(0xFFFFFFFF)), builder.lshr(both, word(32))]
+        return context.make_tuple(builder, signature.return_type, sums)
+
+    return types.UniTuple(numba.int64, 4)(masks, numba.int64, words, numba.int64, numba.int64), write
+
+
+_count_vectors: Any = intrinsic(_emit_count_vectors)
 popcount: Any = intrinsic(_emit_popcount)
 prefetch: Any = intrinsic(_emit_prefetch)
 word_above: Any = intrinsic(_emit_word_above)
@@ -70,6 +121,28 @@ def read_word(words: np.ndarray, bit: int, w: int) -> np.uint64:
     at = (uint64(bit) >> uint64(6)) + uint64(w)
     offset = uint64(bit) & uint64(63)
     return (words[at] >> offset) | (words[at + uint64(1)] << uint64(1) << (uint64(63) - offset))
+
+
+def empty_masks(n_masks: int, length: int) -> np.ndarray:
+    """Room for the masks of `count_under`. Each starts a cache line, so that a vector is one trip to the cache."""
+    width = -(-length // _LANES) * _LANES
+    words = np.zeros(n_masks * width + _LANES, np.uint64)
+    return words[-words.ctypes.data % 64 // 8 :][: n_masks * width].reshape(n_masks, width)
+
+
+@inlined
+def count_under(masks: np.ndarray, first: int, words: np.ndarray, bit: int, length: int) -> tuple[int, int, int, int]:
+    """How many ones `length` words of the bitset that starts at this bit share with each of four rows of `masks`."""
+    if length >= _LANES:
+        return _count_vectors(masks, first, words, bit, length)
+    a = b = c = d = 0
+    for w in range(min(length, _LANES - 1)):
+        word = read_word(words, bit, w)
+        a += popcount(word & masks[uint64(first), w])
+        b += popcount(word & masks[uint64(first + 1), w])
+        c += popcount(word & masks[uint64(first + 2), w])
+        d += popcount(word & masks[uint64(first + 3), w])
+    return a, b, c, d
 
 
 @inlined
