@@ -59,7 +59,7 @@ def run(
     elif study.panel:
         kept = np.union1d(kept, np.array(study.panel.keys, int))
     site.table, notes = _table_for(method, settings, study, kept, sampling)
-    findings, device = _select_on_best_device(method, site, settings, seed)
+    findings, device = _select_on_best_device(method, site, settings, seed, table.container.is_sparse)
     if method.needs_independent_rows:
         notes = notes + suspect_dependence(study.table, findings.decisions == Decision.CONFIRMED)
 
@@ -112,7 +112,9 @@ def _table_for(
     if not method.needs_independent_rows:
         return with_given_last(study.table, kept, study.covariates), study.notes
     if method.takes_derived_columns(settings):
-        study = study._replace(table=derive_columns(study.table, rng, bool(study.covariates)))
+        study = study._replace(
+            table=derive_columns(study.table, rng, bool(study.covariates), count_threads(method.n_jobs))
+        )
     study = study.independent(rng)
     return study.table, study.notes
 
@@ -142,23 +144,27 @@ def _read_at_site(method: Method, library: ForestLibrary, X: object, y: object, 
         return ClusterSite(library, read(), n_threads, method.client)
 
 
-def _select_on_best_device(method: Method, site: Site, settings: Settings, seed: int) -> tuple[Findings, Device]:
+def _select_on_best_device(
+    method: Method, site: Site, settings: Settings, seed: int, is_sparse: bool
+) -> tuple[Findings, Device]:
     """Under device="auto", a run that proves too large for the card starts again on the CPU."""
+    # A dense table is larger than its prepared form, but a sparse one can be a hundred times smaller.
+    batches = site.in_batches() if is_sparse and method.takes_batches(settings) else [site]
 
     def select_on(device: Device) -> tuple[Findings, Device]:
         preparing, selecting = np.random.default_rng(seed).spawn(2)
-        title = METHOD_TITLES[method.name]
-        with progress_bar(title, method.verbose) as show, site.prepare(device, settings, preparing) as workspace:
-            return method.select(workspace, selecting, show), device
+        with progress_bar(METHOD_TITLES[method.name], method.verbose) as show:
+            workspaces = [batch.prepare(device, settings, preparing) for batch in batches]
+            return method.select_among(workspaces, site.table, selecting, show), device
 
-    device = site.choose_device(method.device)
+    device = batches[-1].choose_device(method.device)
     try:
         return select_on(device)
     except MemoryError as error:
         if not device.is_gpu:
             raise
         give_up_card(method.device, f"the table does not fit {device} ({error})")
-    return select_on(site.choose_device("cpu"))
+    return select_on(batches[-1].choose_device("cpu"))
 
 
 def _forest_settings(method: Method, library: ForestLibrary) -> Settings:

@@ -5,16 +5,19 @@ from __future__ import annotations
 import contextlib
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gpuboruta.data.column_batch import take_columns
 from gpuboruta.data.table import Table
 from gpuboruta.errors import DeviceError, TooLargeError
 from gpuboruta.forests.base import Settings
 from gpuboruta.forests.interface import Extent, ForestLibrary, Workspace
 from gpuboruta.runtime.device import CPU, Device, is_installed, open_card
-from gpuboruta.runtime.pool import LocalPool, Pool, Threads
+from gpuboruta.runtime.pool import LocalPool, Pool, Threads, spans
+
+_BATCH_BYTES = 500_000_000
 
 
 @dataclass
@@ -24,6 +27,15 @@ class Site:
     library: ForestLibrary
     table: Table
     n_threads: int
+
+    def in_batches(self) -> list[Site]:
+        """Sites that each hold some of the columns, if the table would take too much memory at once."""
+        table = self.table
+        n_bytes = self.library.count_bytes(table.n_rows, table.n_columns)
+        if n_bytes <= 2 * _BATCH_BYTES:
+            return [self]
+        batches = spans(table.n_columns, table.n_columns * _BATCH_BYTES // n_bytes)
+        return [replace(self, table=take_columns(table, span)) for span in batches]
 
     def choose_device(self, request: str) -> Device:
         table = self.table

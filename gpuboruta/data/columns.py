@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Hashable
 from fractions import Fraction
+from typing import NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -43,11 +44,13 @@ def to_arrow(column: pd.Series) -> pa.ChunkedArray:
     if isinstance(column.dtype, pd.SparseDtype):
         column = pd.Series(np.asarray(column.array), name=column.name)
     if isinstance(column.dtype, pd.CategoricalDtype):
-        codes = column.cat.codes.to_numpy()
-        labels = to_arrow(column.cat.categories.to_series()).combine_chunks()
+        codes, categories = column.array.codes, column.dtype.categories
+        is_plain = isinstance(categories.dtype, np.dtype) and categories.dtype.kind in "iuf"
+        labels = pa.array(categories.to_numpy()) if is_plain else to_arrow(categories.to_series()).combine_chunks()
         if not pa.types.is_primitive(labels.type):  # Intervals, say. Only their order is used.
             labels = labels if _is_text(labels.type) else pa.array(np.arange(len(labels)))
-        array = pa.DictionaryArray.from_arrays(codes, labels, mask=codes < 0, ordered=column.cat.ordered)
+        indices = pa.array(codes, mask=codes < 0 if codes.min(initial=0) < 0 else None)
+        array = pa.DictionaryArray.from_arrays(indices, labels, ordered=column.dtype.ordered, safe=False)
     else:
         try:
             array = pa.array(column, from_pandas=True)
@@ -89,7 +92,7 @@ def encode(column: pa.ChunkedArray, name: Hashable) -> tuple[np.ndarray, int]:
     if isinstance(kind, pa.BaseExtensionType):
         return encode(pa.chunked_array([column.combine_chunks().storage]), name)
     if pa.types.is_dictionary(kind):
-        return _category_codes(column)
+        return find_codes(column).read()
     if pa.types.is_temporal(kind) and not pa.types.is_interval(kind):
         column = column.cast(pa.int32() if kind.bit_width == 32 else pa.int64())
     elif pa.types.is_decimal(kind):
@@ -118,15 +121,28 @@ def _is_text(kind: pa.DataType) -> bool:
     return str(kind).removeprefix("large_").removesuffix("_view") in ("string", "binary")
 
 
-def _category_codes(column: pa.ChunkedArray) -> tuple[np.ndarray, int]:
-    """Codes of the levels that occur, in label order so that they depend on neither rows nor container."""
-    array = column.dictionary_encode().combine_chunks()
-    labels = array.dictionary
-    indices = array.indices.cast(pa.int32()).fill_null(len(labels)).to_numpy()
+class Codes(NamedTuple):
+    """A category's codes, in a form from which any rows are quick to read."""
+
+    indices: np.ndarray
+    by_index: np.ndarray
+    """The code of each label that occurs, as a float. The last entry is NaN, for missing cells."""
+    n_levels: int
+
+    def read(self, rows: np.ndarray | None = None) -> tuple[np.ndarray, int]:
+        return self.by_index.take(self.indices if rows is None else self.indices.take(rows)), self.n_levels
+
+
+def find_codes(column: pa.ChunkedArray) -> Codes:
+    """Levels are numbered in label order, so that their codes depend on neither rows nor container."""
+    array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    labels, indices = array.dictionary, array.indices
+    indices = (indices.cast(pa.int32()).fill_null(len(labels)) if indices.null_count else indices).to_numpy()
+    indices = indices.astype(np.int64) if indices.dtype == np.uint64 else indices
     levels = np.flatnonzero(np.bincount(indices, minlength=len(labels) + 1)[:-1])
     if not array.type.ordered and 1 < len(levels) <= _SORTED_LEVELS:  # More are never read as an order.
         labels = labels.cast(pa.large_binary()) if _is_text(labels.type) else labels
         levels = levels[pc.sort_indices(labels.take(levels)).to_numpy()]
     codes = np.full(len(labels) + 1, np.nan, np.float32 if len(levels) < 2**24 else np.float64)
     codes[levels] = np.arange(len(levels))
-    return codes.take(indices), 0 if array.type.ordered else len(levels)
+    return Codes(indices, codes, 0 if array.type.ordered else len(levels))

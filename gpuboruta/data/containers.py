@@ -5,16 +5,16 @@ from __future__ import annotations
 import sys
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from gpuboruta.data.columns import as_floats, encode, read_text, to_arrow, without_int128
+from gpuboruta.data.columns import Codes, as_floats, encode, find_codes, read_text, to_arrow, without_int128
 from gpuboruta.data.layout_checks import checked_shape, unique_names
 from gpuboruta.data.per_row import RowIndex
 from gpuboruta.errors import InputError
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     import cudf
     from anndata import AnnData
     from scipy.sparse import csc_array
+
+PandasT = TypeVar("PandasT", pd.DataFrame, pd.Series)
 
 
 class Container(ABC):
@@ -35,6 +37,7 @@ class Container(ABC):
         self.names = None if names is None else unique_names(names)
         self.device = CPU
         self._decoded: dict[int, pa.ChunkedArray] = {}
+        self._category_codes: dict[int, Codes] = {}
 
     @property
     def row_index(self) -> RowIndex:
@@ -51,10 +54,18 @@ class Container(ABC):
         """Floats of shape (n_rows, k) in either layout, and each column's number of levels (0 if ordered)."""
 
     def peek(self, rows: np.ndarray, columns: slice) -> tuple[np.ndarray, np.ndarray]:
-        """Like `read`, for some rows and on the host. Category codes may differ from one call to the next."""
+        """Like `read`, for some rows and on the host."""
         block, n_levels = self.read(columns)
         with self.device.active():
             return to_host(block[self.device.put(rows)]), n_levels
+
+    @property
+    def is_sparse(self) -> bool:
+        return self.read_sparse(slice(0, 1)) is not None
+
+    def read_sparse(self, columns: slice) -> csc_array | None:
+        """These columns as they are stored, if that is as a sparse matrix."""
+        return None
 
     def select(self, positions: np.ndarray) -> object:
         """These columns, in the container they came in."""
@@ -72,11 +83,17 @@ class Container(ABC):
             self._decoded[column] = read_text(self._cells(column), column if self.names is None else self.names[column])
         return self._decoded[column]
 
-    def take(self, rows: np.ndarray) -> Container:
-        """A copy of a few rows. Text means what it does in the whole column, which those rows might not show."""
-        taken = self._take(rows)
-        taken._decoded.update({column: self.decode(column).take(rows) for column in self.typed_columns})
-        return taken
+    def _read_typed(self, column: int, rows: np.ndarray | None) -> tuple[np.ndarray, int]:
+        """A few rows mean what they do in the whole column, so that is decoded and kept for them."""
+        name = column if self.names is None else self.names[column]
+        if rows is None and column not in self._decoded:
+            return encode(self._cells(column), name)
+        cells = self.decode(column)
+        if not pa.types.is_dictionary(cells.type):
+            return encode(cells if rows is None else cells.take(rows), name)
+        if column not in self._category_codes:
+            self._category_codes[column] = find_codes(cells)
+        return self._category_codes[column].read(rows)
 
     def reuse_decoded(self, whole: Container, rows: np.ndarray | None, positions: np.ndarray) -> None:
         """This container holds these rows and columns of `whole`, whose text need not be interpreted again."""
@@ -85,11 +102,7 @@ class Container(ABC):
                 self._decoded[column] = cells if rows is None else cells.take(rows)
 
     def _cells(self, column: int) -> pa.ChunkedArray:
-        return to_arrow(pd.Series(self.data[:, column]))
-
-    def _take(self, rows: np.ndarray) -> Container:
-        with self.device.active():
-            return wrap(to_host(self.data[self.device.put(rows)]))
+        return to_arrow(pd.Series(self.data[:, column], dtype=None if self.data.dtype.kind == "M" else object))
 
 
 class _Dense(Container):
@@ -98,22 +111,20 @@ class _Dense(Container):
         self.device = device_of(data)
 
     def read(self, columns: slice) -> tuple[Array, np.ndarray]:
-        block = self.data[:, columns]
-        if block.dtype.kind in "OUST":
-            frame = _Pandas(pd.DataFrame(block, dtype=object))
-            positions = enumerate(range(self.n_columns)[columns])
-            frame._decoded = {j: self._decoded[column] for j, column in positions if column in self._decoded}
-            return frame.read(slice(None))
+        if self.data.dtype.kind in "OUST":
+            return _stack(self._read_typed(column, None) for column in range(self.n_columns)[columns])
         with self.device.active():
-            return _ordered(block)
+            return _ordered(self.data[:, columns])
 
     @cached_property
     def typed_columns(self) -> list[int]:
         return list(range(self.n_columns)) if self.data.dtype.kind in "OUSTM" else []
 
     def peek(self, rows: np.ndarray, columns: slice) -> tuple[np.ndarray, np.ndarray]:
+        if self.data.dtype.kind in "OUST":
+            return _stack(self._read_typed(column, rows) for column in range(self.n_columns)[columns])
         with self.device.active():
-            return _Dense(to_host(self.data[:, columns][self.device.put(rows)])).read(slice(None))
+            return _ordered(to_host(self.data[:, columns][self.device.put(rows)]))
 
 
 class _Sparse(Container):
@@ -124,15 +135,15 @@ class _Sparse(Container):
     def read(self, columns: slice) -> tuple[Array, np.ndarray]:
         return _ordered(self._by_column[:, columns].toarray(order="F"))
 
+    def read_sparse(self, columns: slice) -> csc_array:
+        return self._by_column[:, columns]
+
     def peek(self, rows: np.ndarray, columns: slice) -> tuple[np.ndarray, np.ndarray]:
-        return _ordered(self._by_column[:, columns][rows].toarray())
+        return _ordered(self._by_column[:, columns][rows].toarray(order="F"))
 
     def select(self, positions: np.ndarray) -> object:
         sliceable = self.data if self.data.format in ("csr", "csc") else self.data.tocsr()
         return sliceable[:, positions].asformat(self.data.format)
-
-    def _take(self, rows: np.ndarray) -> Container:
-        return _Sparse(self._by_column[rows])
 
 
 class _Pandas(Container):
@@ -144,24 +155,43 @@ class _Pandas(Container):
         return RowIndex(self.n_rows, self.data.index)
 
     def read(self, columns: slice) -> tuple[Array, np.ndarray]:
-        frame = self.data.iloc[:, columns]
+        return self._read(columns, None)
+
+    def peek(self, rows: np.ndarray, columns: slice) -> tuple[np.ndarray, np.ndarray]:
+        return self._read(columns, rows)
+
+    def _read(self, columns: slice, rows: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        positions, dtypes = range(self.n_columns)[columns], self._dtypes[columns]
         # Wide frames are fast only when the columns of one plain type move together.
         groups: dict[str, list[int]] = defaultdict(list)
-        for j, dtype in enumerate(frame.dtypes):
+        for j, dtype in enumerate(dtypes):
             groups[dtype.char if isinstance(dtype, np.dtype) and dtype.kind in "biuf" else ""].append(j)
         others = groups.pop("", [])
         if len(groups) == 1 and not others:
-            return _ordered(frame.to_numpy())
-        values, n_levels = np.empty(frame.shape[::-1]), np.zeros(frame.shape[1], int)
-        for positions in groups.values():
-            values[positions] = as_floats(frame.iloc[:, positions].to_numpy()).T
-        for j in others:
-            cells = self._decoded.get(range(self.n_columns)[columns][j]) or to_arrow(frame.iloc[:, j])
-            values[j], n_levels[j] = encode(cells, frame.columns[j])
+            return _ordered(_rows_of(self.data.iloc[:, columns], rows).to_numpy())
+        read = {j: self._read_other(positions[j], rows) for j in others}
+        if not groups:
+            return _stack(read.values())
+        frame = self.data.iloc[:, columns]
+        values, n_levels = (
+            np.empty((len(dtypes), self.n_rows if rows is None else len(rows))),
+            np.zeros(len(dtypes), int),
+        )
+        for alike in groups.values():
+            values[alike] = as_floats(_rows_of(frame.iloc[:, alike], rows).to_numpy()).T
+        for j, column in read.items():
+            values[j], n_levels[j] = column
         return values.T, n_levels
 
-    def peek(self, rows: np.ndarray, columns: slice) -> tuple[np.ndarray, np.ndarray]:
-        return _Pandas(self.data.iloc[:, columns].iloc[rows]).read(slice(None))
+    def _read_other(self, column: int, rows: np.ndarray | None) -> tuple[np.ndarray, int]:
+        """A typed column, or numbers that may have a mask of missing ones."""
+        if self._dtypes[column].kind not in "biuf":
+            return self._read_typed(column, rows)
+        return encode(to_arrow(_rows_of(self.data.iloc[:, column], rows)), self.data.columns[column])
+
+    @cached_property
+    def _dtypes(self) -> np.ndarray:
+        return self.data.dtypes.to_numpy()
 
     def select(self, positions: np.ndarray) -> object:
         return self.data.iloc[:, positions]
@@ -173,12 +203,11 @@ class _Pandas(Container):
     def _cells(self, column: int) -> pa.ChunkedArray:
         return to_arrow(self.data.iloc[:, column])
 
-    def _take(self, rows: np.ndarray) -> Container:
-        return _Pandas(self.data.iloc[rows])
-
 
 class _Frame(Container):
     """polars, pyarrow and whatever else narwhals reads."""
+
+    names: pd.Index
 
     def __init__(self, frame: nw.DataFrame[Any]) -> None:
         super().__init__(frame, frame.columns)
@@ -188,15 +217,19 @@ class _Frame(Container):
         return RowIndex(self.n_rows, nw.maybe_get_index(self.data))
 
     def read(self, columns: slice) -> tuple[Array, np.ndarray]:
-        table = without_int128(self.data[:, columns]).to_arrow()
-        names = self.names[columns]  # type: ignore[index]
-        # Only the leading columns are data: a frame may append its index.
-        cells = map(self._decoded.get, range(self.n_columns)[columns], table.columns)
-        values, n_levels = zip(*map(encode, cells, names), strict=True)
-        return np.stack(values).T, np.array(n_levels)
+        return self._read(columns, None)
 
     def peek(self, rows: np.ndarray, columns: slice) -> tuple[np.ndarray, np.ndarray]:
-        return _Frame(self.data[:, columns][rows, :]).read(slice(None))
+        return self._read(columns, rows)
+
+    def _read(self, columns: slice, rows: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        positions, typed = range(self.n_columns)[columns], set(self.typed_columns)
+        numbers = [column for column in positions if column not in typed]
+        frame = self.data[:, numbers if typed else columns]
+        # Only the leading columns are data: a frame may append its index.
+        cells = without_int128(frame if rows is None else frame[rows, :]).to_arrow().columns if numbers else []
+        read = {column: encode(each, self.names[column]) for column, each in zip(numbers, cells, strict=False)}
+        return _stack(read.get(column) or self._read_typed(column, rows) for column in positions)
 
     def select(self, positions: np.ndarray) -> object:
         return self.data[:, positions.tolist()].to_native()
@@ -207,9 +240,6 @@ class _Frame(Container):
 
     def _cells(self, column: int) -> pa.ChunkedArray:
         return self.data[:, column : column + 1].to_arrow().column(0)
-
-    def _take(self, rows: np.ndarray) -> Container:
-        return _Frame(self.data[rows, :])
 
 
 class _Cudf(Container):
@@ -231,8 +261,7 @@ class _Cudf(Container):
     def _read_column(self, name: Hashable) -> tuple[Array, int]:
         column = self.data[name]
         if column.dtype.kind not in "biuf":
-            position = self.data.columns.get_loc(name)
-            values, n_levels = encode(self._decoded.get(position) or self._cells(position), name)
+            values, n_levels = self._read_typed(self.data.columns.get_loc(name), None)
             return self.device.put(values), n_levels
         filled = column.fillna(column.dtype.type(0)) if column.null_count else column
         values = as_floats(filled.to_cupy()[:, None])[:, 0]
@@ -247,9 +276,6 @@ class _Cudf(Container):
 
     def _cells(self, column: int) -> pa.ChunkedArray:
         return pa.chunked_array([self.data[self.data.columns[column]].to_arrow()])
-
-    def _take(self, rows: np.ndarray) -> Container:
-        return wrap(self.data.iloc[rows])
 
 
 class _Annotated(Container):
@@ -272,12 +298,15 @@ class _Annotated(Container):
     def read(self, columns: slice) -> tuple[Array, np.ndarray]:
         return self._matrix.read(columns)
 
+    def peek(self, rows: np.ndarray, columns: slice) -> tuple[np.ndarray, np.ndarray]:
+        return self._matrix.peek(rows, columns)
+
+    def read_sparse(self, columns: slice) -> csc_array | None:
+        return self._matrix.read_sparse(columns)
+
     def select(self, positions: np.ndarray) -> object:
         view = self.data[:, positions]
         return view.to_memory() if view.isbacked else view.copy()
-
-    def _take(self, rows: np.ndarray) -> Container:
-        return self._matrix.take(rows)
 
 
 class Partitioned(Container):
@@ -340,6 +369,15 @@ def _is_instance(X: object, module: str, name: str) -> bool:
 
 def _list_typed(frame: pd.DataFrame | cudf.DataFrame) -> list[int]:
     return [j for j, dtype in enumerate(frame.dtypes) if dtype.kind not in "biuf"]
+
+
+def _rows_of(data: PandasT, rows: np.ndarray | None) -> PandasT:
+    return data if rows is None else data.take(rows)
+
+
+def _stack(columns: Iterable[tuple[np.ndarray, int]]) -> tuple[np.ndarray, np.ndarray]:
+    values, n_levels = zip(*columns, strict=True)
+    return np.stack(values).T, np.array(n_levels)
 
 
 def _ordered(block: Array) -> tuple[Array, np.ndarray]:

@@ -73,11 +73,7 @@ class Table:
 
     def peek(self, rows: np.ndarray, columns: slice) -> tuple[np.ndarray, np.ndarray]:
         """Some of this view's rows on the host, as `Container.peek` gives them."""
-        rows = rows if self.rows is None else self.rows[rows]
-        try:
-            return self.container.peek(rows, columns)
-        except InputError:  # Text that is plain in the whole column, such as dates, can be ambiguous in a part.
-            return Container.peek(self.container, rows, columns)
+        return self.container.peek(rows if self.rows is None else self.rows[rows], columns)
 
     def sample(self, rng: np.random.Generator) -> Table:
         """A view in random order, in which weights have become each row's chance of taking part."""

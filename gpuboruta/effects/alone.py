@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuboruta.effects.bins import MISSING, Bins
+from gpuboruta.runtime.pool import spans
 from gpuboruta.stats.tails import chi2_neg_log_sf
 
 FOUND_BY = ("trend", "shape", "missingness", "interaction")
@@ -21,6 +22,7 @@ _BEND = 4.6
 _AGAINST = 2.5
 """Standard errors by which a cut may lean the other way, at most, if a shape is to have a direction."""
 _MOST_FITTED = 32
+_CELLS_AT_ONCE = 1 << 17
 _PRIOR_ROWS = 5
 _TINY = 1e-9
 
@@ -43,24 +45,25 @@ class Effects(NamedTuple):
         return Effects(*(np.where(where, new, old) for old, new in zip(self, other, strict=True)))
 
 
-def find_effects(bins: Bins, scores: np.ndarray, weights: np.ndarray, response: int) -> Effects:
-    """`scores` are those of response number `response`, standardised by `Sample.standardise`."""
-    sums, skew = bins.sum(scores), np.mean(scores * scores * scores)
-    gaps = _chi_square(sums[:, MISSING], bins.counts[:, MISSING], bins.n_rows, skew)
+def find_effects(bins: Bins, all_scores: np.ndarray, weights: np.ndarray) -> Effects:
+    """Arrays of shape (n_responses, n_columns), for scores that `Sample.standardise` gave."""
+    sums = np.stack([bins.sum(scores) for scores in all_scores])
+    skew = np.einsum("ri,ri,ri->r", all_scores, all_scores, all_scores)[:, None, None] / bins.n_rows
+    gaps = _chi_square(sums[..., MISSING], bins.counts[:, MISSING], bins.n_rows, skew[..., 0])
 
     counts = bins.counts[:, 1:]
-    n_present = np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    excess = sums[:, 1:] - counts * (sums[:, 1:].sum(axis=1, keepdims=True) / n_present)
-    freedom = np.maximum(np.count_nonzero(counts, axis=1) - 1, 1)
-    all_bins = (_chi_square(excess, counts, n_present, skew) * (1 - counts / n_present)).sum(axis=1)
+    n_present = np.maximum(counts.sum(axis=-1, keepdims=True), 1)
+    excess = sums[..., 1:] - counts * (sums[..., 1:].sum(axis=-1, keepdims=True) / n_present)
+    freedom = np.maximum(np.count_nonzero(counts, axis=-1) - 1, 1)
+    all_bins = (_chi_square(excess, counts, n_present, skew) * (1 - counts / n_present)).sum(axis=-1)
 
     places = bins.places[:, 1:]
-    slope = (places * excess).sum(axis=1)
-    trend = slope**2 / ((places**2 * counts).sum(axis=1) + _TINY)
+    slope = (places * excess).sum(axis=-1)
+    trend = slope**2 / ((places**2 * counts).sum(axis=-1) + _TINY)
     trend = np.minimum(trend, all_bins)
-    above = -np.cumsum(excess, axis=1) * ~bins.is_category[:, None]
-    cuts = np.sign(above) * np.sqrt(_chi_square(above, n_present - np.cumsum(counts, axis=1), n_present, skew))
-    up, down = cuts.max(axis=1), -cuts.min(axis=1)
+    above = -np.cumsum(excess, axis=-1) * ~bins.is_category[:, None]
+    cuts = np.sign(above) * np.sqrt(_chi_square(above, n_present - np.cumsum(counts, axis=-1), n_present, skew))
+    up, down = cuts.max(axis=-1), -cuts.min(axis=-1)
 
     # A shape is a bend that is beyond chance, and that explains more than the trend does.
     bend, bend_freedom = all_bins - trend, np.maximum(freedom - 1, 1)
@@ -85,19 +88,22 @@ def find_effects(bins: Bins, scores: np.ndarray, weights: np.ndarray, response: 
     return Effects(
         evidence=np.maximum(of_values, of_gaps).round(6),
         kind=np.where(by_gaps, MISSINGNESS, np.where(is_shape, SHAPE, TREND)),
-        direction=np.where(by_gaps, np.sign(sums[:, MISSING]), direction),
-        share=_share_explained(bins, sums, scores, weights, np.maximum(trend, gaps)),
-        response=np.full(bins.n_columns, response),
-        partner=np.full(bins.n_columns, -1),
+        direction=np.where(by_gaps, np.sign(sums[..., MISSING]), direction),
+        share=_share_explained(bins, sums, all_scores, weights, np.maximum(trend, gaps)),
+        response=np.indices(gaps.shape)[0],
+        partner=np.full(gaps.shape, -1),
     )
 
 
 def find_strongest(bins: Bins, all_scores: list[np.ndarray], weights: np.ndarray) -> Effects:
     """Each column's effect on the response that it tells most about."""
-    best = find_effects(bins, all_scores[0], weights, 0)
-    for response in range(1, len(all_scores)):
-        found = find_effects(bins, all_scores[response], weights, response)
-        best = best.updated(found, found.evidence > best.evidence)
+    best, columns = None, np.arange(bins.n_columns)
+    for span in spans(len(all_scores), _CELLS_AT_ONCE // max(bins.counts.size, bins.n_rows)):
+        found = find_effects(bins, np.stack(all_scores[span]), weights)
+        found = Effects(*(each[found.evidence.argmax(axis=0), columns] for each in found))
+        found = found._replace(response=found.response + span.start)
+        best = found if best is None else best.updated(found, found.evidence > best.evidence)
+    assert best is not None
     return best._replace(evidence=best.evidence - np.log(len(all_scores)))
 
 
@@ -113,7 +119,7 @@ def take_out(bins: Bins, scores: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return residual - residual.mean()
 
 
-def _chi_square(excess: np.ndarray, size: np.ndarray, n_rows: np.ndarray | int, skew: float) -> np.ndarray:
+def _chi_square(excess: np.ndarray, size: np.ndarray, n_rows: np.ndarray | int, skew: np.ndarray) -> np.ndarray:
     """For a group of rows against the rest. Damped where a few rare outcomes in a small group would inflate it."""
     share = size / n_rows
     damping = np.maximum(excess * (1 - 2 * share) * (skew / 3), 1e-6)
@@ -125,8 +131,8 @@ def _share_explained(
 ) -> np.ndarray:
     """The squared correlation ratio, less its bias. For a faint effect, one test's chi-square tells it better."""
     sizes = bins.sum(weights) if np.ptp(weights) else bins.counts
-    total = max(np.sum(scores * scores / np.maximum(weights, _TINY)), _TINY)
-    explained = (sums**2 / np.maximum(sizes, _TINY)).sum(axis=1) / total
+    total = np.maximum(np.square(scores) @ (1 / np.maximum(weights, _TINY)), _TINY)[:, None]
+    explained = (sums**2 / np.maximum(sizes, _TINY)).sum(axis=-1) / total
     by_chance = (np.count_nonzero(sizes, axis=1) - 1) / max(bins.n_rows - 1, 1) * bins.n_rows / total
     by_bins = (explained - by_chance) / np.maximum(1 - by_chance, _TINY)
     return np.clip(np.maximum(by_bins, np.minimum((single_test - 1) / total, explained)), 0, 1)

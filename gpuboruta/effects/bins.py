@@ -35,8 +35,16 @@ class Bins:
 
     def sum(self, per_row: np.ndarray | None) -> np.ndarray:
         """Shape (n_columns, width): the total of a number a row in each bin, or for None the number of rows."""
+        if per_row is not None:
+            usual = per_row.min()
+            rows = np.flatnonzero(per_row > usual)
+            if len(rows) <= self.n_rows // 4:  # One class of many: only its own rows need be read.
+                return usual * self.counts + self._sum_rows(self._keys[:, rows], per_row[rows] - usual)
+        return self._sum_rows(self._keys, per_row)
+
+    def _sum_rows(self, keys: np.ndarray, per_row: np.ndarray | None) -> np.ndarray:
         repeated = None if per_row is None else np.tile(per_row, self.n_columns)
-        totals = np.bincount(self._keys.ravel(), repeated, self.n_columns * self.width)
+        totals = np.bincount(keys.ravel(), repeated, self.n_columns * self.width)
         return totals.reshape(self.n_columns, self.width)
 
     def look_up(self, by_bin: np.ndarray, columns: np.ndarray | slice) -> np.ndarray:

@@ -61,8 +61,8 @@ class Sample:
 
     def standardise(self, scores: np.ndarray) -> np.ndarray:
         """Weighted deviations from the mean, scaled to a mean square of 1. All zero for a constant."""
-        deviations = (scores - np.average(scores, weights=self.weights)) * self.weights
-        size = np.sqrt(np.mean(deviations * deviations))
+        deviations = (scores - scores @ self.weights / self.n_rows) * self.weights
+        size = np.sqrt(deviations @ deviations / self.n_rows)
         return deviations / size if size > 1e-9 else np.zeros(self.n_rows)
 
 

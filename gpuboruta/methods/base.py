@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
 from numbers import Integral, Real
 from types import MappingProxyType
 from typing import Any, ClassVar, NamedTuple
@@ -11,6 +12,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from gpuboruta.data.derived.extended import Derivation
+from gpuboruta.data.table import Table
 from gpuboruta.errors import InputError
 from gpuboruta.forests.base import Settings
 from gpuboruta.forests.interface import ForestLibrary, Workspace
@@ -20,6 +22,8 @@ from gpuboruta.runtime.progress import Show
 
 MOST_FORESTS = MOST_TREES = 1_000_000
 _INT32_MAX = 2**31 - 1
+Batch = AbstractContextManager[Workspace]
+"""Some columns, which are prepared when it is entered."""
 
 
 class Findings(NamedTuple):
@@ -66,6 +70,10 @@ class Method(Options):
 
     def takes_derived_columns(self, settings: Settings) -> bool:
         """Whether `select` can credit a column with its further readings, such as a timestamp's hour."""
+        return False
+
+    def takes_batches(self, settings: Settings) -> bool:
+        """Whether `select_among` can judge a table that is prepared a batch of columns at a time."""
         return False
 
     def check(self) -> None:
@@ -127,6 +135,12 @@ class Method(Options):
     def trees(self) -> int | Callable[[int], int] | None:
         """The number of trees to ask the forest for."""
         return self.n_estimators
+
+    def select_among(self, batches: Sequence[Batch], table: Table, rng: np.random.Generator, show: Show) -> Findings:
+        """Decide every column of the table. Unless the method `takes_batches`, one batch holds them all."""
+        (batch,) = batches
+        with batch as workspace:
+            return self.select(workspace, rng, show)
 
     def select(self, workspace: Workspace, rng: np.random.Generator, show: Show) -> Findings:
         """Decide every column of the prepared table."""

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import functools
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gpuboruta.data.table import Table
 from gpuboruta.errors import InputError
-from gpuboruta.forests.base import EVIDENCE, GINI, RAW_PERMUTATION, SHAP, Z_SCORE, Forest, PairEvidence, Settings
+from gpuboruta.forests.base import EVIDENCE, GINI, RAW_PERMUTATION, SHAP, Z_SCORE, PairEvidence, Settings
 from gpuboruta.forests.interface import Workspace
-from gpuboruta.methods.base import Findings, Method, decisions_from, is_share
-from gpuboruta.methods.champions import measure_against_shadows
+from gpuboruta.methods.base import Batch, Findings, Method, decisions_from, is_share
+from gpuboruta.methods.champions import Measured, join_batches, measure_against_shadows
 from gpuboruta.methods.crediting import credit_sources
 from gpuboruta.methods.design_tests import with_design_tests
 from gpuboruta.methods.options import Options
@@ -25,6 +27,7 @@ from gpuboruta.stats.p_values import benjamini_hochberg, binomial_tails, holm
 from gpuboruta.stats.shadows import ClassicShadows
 
 DEFAULT_ALPHA = {"champion": 0.05, "classic": 0.01}
+_BATCHES_NOTE = "To bound memory, the columns were tested in {} batches. Interactions were sought only within each."
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -67,17 +70,43 @@ class BorutaMethod(BorutaOptions, Method):
     def takes_derived_columns(self, settings: Settings) -> bool:
         return self.shadows == "champion" and settings.importance == EVIDENCE
 
-    def select(self, workspace: Workspace, rng: np.random.Generator, show: Show) -> Findings:
+    def takes_batches(self, settings: Settings) -> bool:
+        return self.takes_derived_columns(settings) and not self.all_pairs and self.client is None
+
+    def select_among(self, batches: Sequence[Batch], table: Table, rng: np.random.Generator, show: Show) -> Findings:
         if self.shadows == "classic":
-            return self._race(workspace.open_forest(), rng, show)
-        forest = workspace.open_forest(replace(workspace.settings, for_error_rate=True))
-        if self.all_pairs and (forest.settings.importance != EVIDENCE or workspace.pool.n_shards > 1):
-            raise InputError("all_pairs=True needs the fast forest, its default score and a table that is held whole.")
-        all_pairs = None if self.all_pairs is None else bool(self.all_pairs)
-        measured = measure_against_shadows(forest, workspace, int(self.max_iter), all_pairs, rng, show)
-        measured, notes = look_again(measured, workspace, forest.settings, all_pairs, rng)
-        measured, found_through = credit_sources(measured, workspace.table.derived)
-        measured = with_design_tests(measured, workspace.table, forest.settings.importance == EVIDENCE)
+            return super().select_among(batches, table, rng, show)
+
+        def show_batch(n_done: int, n_in_all: int, note: str) -> None:
+            show(len(parts) * n_in_all + n_done, len(batches) * n_in_all, note)
+
+        parts: list[Measured] = []
+        notes: tuple[str, ...] = (_BATCHES_NOTE.format(len(batches)),) if len(batches) > 1 else ()
+        for batch in batches:
+            measured, own_notes, is_evidence = self._measure(batch, len(batches) > 1, rng, show_batch)
+            parts.append(measured)
+            notes += tuple(note for note in own_notes if note not in notes)
+        measured, found_through = credit_sources(join_batches(parts), table.derived)
+        findings = self._decide(with_design_tests(measured, table, is_evidence))
+        notes += resolution_notes(table.target, len(findings.decisions), self.level, self.correction)
+        return findings._replace(notes=notes, found_through=found_through)
+
+    def _measure(
+        self, batch: Batch, is_one_of_many: bool, rng: np.random.Generator, show: Show
+    ) -> tuple[Measured, tuple[str, ...], bool]:
+        """The scores, their notes, and whether they are evidence. The batch's memory is free again on return."""
+        with batch as workspace:
+            forest = workspace.open_forest(replace(workspace.settings, for_error_rate=True))
+            is_evidence = forest.settings.importance == EVIDENCE
+            if self.all_pairs and (not is_evidence or workspace.pool.n_shards > 1):
+                raise InputError(
+                    "all_pairs=True needs the fast forest, its default score and a table that is held whole."
+                )
+            all_pairs = None if self.all_pairs is None and not is_one_of_many else bool(self.all_pairs)
+            measured = measure_against_shadows(forest, workspace, int(self.max_iter), all_pairs, rng, show)
+            return *look_again(measured, workspace, forest.settings, all_pairs, rng), is_evidence
+
+    def _decide(self, measured: Measured) -> Findings:
         p_values, bars = measured.p_values, measured.null_history[:, 2]
         q_values = benjamini_hochberg(p_values) if self.correction == "fdr" else holm(p_values)
         confirmed = q_values <= self.level
@@ -97,15 +126,13 @@ class BorutaMethod(BorutaOptions, Method):
             null_name="shadows",
             n_iter=n_rounds,
             stop_reason=measured.stop_reason,
-            notes=notes + resolution_notes(workspace.table.target, len(p_values), self.level, self.correction),
-            found_through=found_through,
             partners=_clear_partners(measured.pairs, self.level),
             settled=tentative if self.rough_fix else None,
         )
 
-    def _race(self, forest: Forest, rng: np.random.Generator, show: Show) -> Findings:
+    def select(self, workspace: Workspace, rng: np.random.Generator, show: Show) -> Findings:
         """The published algorithm."""
-        max_iter = int(self.max_iter)
+        forest, max_iter = workspace.open_forest(), int(self.max_iter)
         rule = BonferroniRule(self.level, forest.n_columns, max_iter)
 
         def on_round(race: Race) -> None:

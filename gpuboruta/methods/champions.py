@@ -54,6 +54,15 @@ def measure_against_shadows(
     return measured._replace(p_values=np.maximum(measured.p_values, least_p_value(workspace.table.target)))
 
 
+def join_batches(parts: list[Measured]) -> Measured:
+    """Side by side. If there are several, they must have as many rounds each, and no test of pairs."""
+    if len(parts) == 1:
+        return parts[0]
+    p_values, importance, history, nulls, *_ = zip(*parts, strict=True)
+    null_history = np.column_stack([np.min(nulls, 0)[:, 0], np.mean(nulls, 0)[:, 1], np.max(nulls, 0)[:, 2]])
+    return Measured(np.hstack(p_values), np.hstack(importance), np.hstack(history), null_history, parts[0].stop_reason)
+
+
 def _measure_evidence(
     forest: EvidenceForest, n_rows: int, max_rounds: int, all_pairs: bool | None, rng: np.random.Generator, show: Show
 ) -> Measured:

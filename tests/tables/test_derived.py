@@ -13,7 +13,7 @@ from gpuboruta.data.table import read_table
 
 
 def groupings_of(values):
-    return [name for _, name in list_groupings(wrap(pd.DataFrame({"x": values})), np.arange(1))]
+    return [name for _, name in list_groupings(wrap(pd.DataFrame({"x": values})), np.arange(len(values)), np.arange(1))]
 
 
 def test_cycles_follow_the_local_clock():
@@ -77,7 +77,7 @@ def test_any_span_of_an_extended_table_can_be_read():
 def test_a_few_rows_of_text_mean_what_the_whole_column_does():
     """The first two alone would not say whether the day or the month comes first."""
     container = wrap(pd.DataFrame({"day": ["01/02/2020", "03/04/2020", "25/04/2020"]}))
-    first_two, _ = container.take(np.arange(2)).read(slice(0, 1))
+    first_two, _ = container.peek(np.arange(2), slice(0, 1))
     np.testing.assert_array_equal(first_two, container.read(slice(0, 1))[0][:2])
 
 

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuboruta.data.categories import MAX_PLAIN_LEVELS, as_slots
-from gpuboruta.data.containers import Container
 from gpuboruta.data.derived import screening
 from gpuboruta.data.derived.extended import Derivation
 from gpuboruta.data.derived.groupings import CYCLES, LEVEL, VALUE, number_values, regroup_all
+from gpuboruta.data.excerpts import excerpt
 from gpuboruta.data.table import Table
-from gpuboruta.runtime.device import to_host
+from gpuboruta.runtime.pool import Threads
 
 _MOST_PRODUCTS = 1 << 27
 """Of a grouping's row with a partner's. Beyond this, slopes are screened on fewer rows."""
@@ -46,11 +46,12 @@ class _Partners(NamedTuple):
     """float32 (n_rows, k), standardised."""
 
 
-def find_candidates(sample: Table, groupings: list[tuple[int, str]], with_slopes: bool) -> list[Candidate]:
+def find_candidates(
+    sample: Table, groupings: list[tuple[int, str]], with_slopes: bool, threads: Threads
+) -> list[Candidate]:
     """The most promising first. The sample's rows must stand in random order."""
-    container, scores = sample.container.take(sample.container_rows()), screening.score_rows(sample.target)
-    block, n_levels = container.read(slice(0, container.n_columns))
-    block = to_host(block)
+    scores = screening.score_rows(sample.target)
+    block, n_levels = sample.peek(np.arange(sample.n_rows), slice(0, sample.n_columns))
     everyone = _list_partners(block, n_levels)
     own = np.zeros(sample.n_columns)
     np.maximum.at(own, everyone.columns, screening.trends(scores, everyone.signs))
@@ -60,31 +61,35 @@ def find_candidates(sample: Table, groupings: list[tuple[int, str]], with_slopes
     n_pairs = len(scores) * sum(len(each.columns) for each in partners)
     n_sloped = min(sample.n_rows, _MOST_PRODUCTS // n_pairs) if with_slopes and n_pairs else 0
 
-    found = []
-    for (source, name), codes, others in zip(groupings, _levels(container, block, groupings), partners, strict=True):
-        slots, derivation = as_slots(codes), Derivation(source, name)
+    def screen(grouping: tuple[int, str], codes: np.ndarray, others: _Partners) -> list[Candidate]:
+        (source, name), slots, derivation, found = grouping, as_slots(codes), Derivation(*grouping), []
         if name in CYCLES and len(CYCLES[name].labels) <= MAX_PLAIN_LEVELS:
             found.append(Candidate(_ROUGH, derivation))  # Cheap to make, and it may matter only with others.
         elif name != LEVEL and (z_score := screening.roughness(slots, scores)) > max(_ROUGH, own[source] - _SURE / 2):
             found.append(Candidate(z_score, derivation))
         if len(others.columns) and n_sloped >= _ROWS_PER_SLOPE * np.count_nonzero(np.bincount(slots)):
             found += _best_slopes(derivation, slots[:n_sloped], scores[:, :n_sloped], others)
+        return found
+
+    jobs = zip(groupings, _levels(sample, block, groupings), partners, strict=True)
+    found = itertools.chain.from_iterable(threads.starmap(screen, jobs))
     return list(_needed(sorted(found, key=lambda candidate: -candidate.z_score), own >= _SURE))
 
 
 def _list_partners(block: np.ndarray, n_levels: np.ndarray) -> _Partners:
     ordered, categories = np.flatnonzero(n_levels <= 2), np.flatnonzero(n_levels > 2)
     splits = np.repeat(np.arange(1 + _SPLITS), [len(ordered), *[len(categories)] * _SPLITS])
-    columns, signs = np.concatenate([ordered, *[categories] * _SPLITS]), screening.coarse_signs(block)
-    if len(categories):
-        slots = as_slots(block[:, categories]).astype(np.uint8)  # Only the lowest bits count.
-        halves = [screening.level_signs(slots, split + 1) for split in range(_SPLITS)]
-        signs = np.concatenate([signs.take(ordered, axis=1), *halves], axis=1)
-    return _Partners(columns, splits, screening.standardised(signs))
+    signs = np.empty((len(splits), len(block)), np.int8)
+    if len(ordered):
+        signs[: len(ordered)] = screening.coarse_signs(block[:, ordered]).T
+    for place, column in enumerate(categories.tolist(), len(ordered)):
+        slots = as_slots(block[:, column]).astype(np.uint8)  # Only the lowest bits count.
+        signs[place :: len(categories)] = [screening.level_signs(slots, split + 1) for split in range(_SPLITS)]
+    return _Partners(np.concatenate([ordered, *[categories] * _SPLITS]), splits, screening.standardised(signs.T))
 
 
-def _levels(container: Container, block: np.ndarray, groupings: list[tuple[int, str]]) -> Iterator[np.ndarray]:
-    """Each grouping's codes. `block` has the container's values, which only a timestamp has to be read again for."""
+def _levels(sample: Table, block: np.ndarray, groupings: list[tuple[int, str]]) -> Iterator[np.ndarray]:
+    """Each grouping's codes. `block` has the sample's values, which only a timestamp has to be read again for."""
     for source, alike in itertools.groupby(groupings, lambda grouping: grouping[0]):
         names = [name for _, name in alike]
         if names == [LEVEL]:
@@ -92,7 +97,8 @@ def _levels(container: Container, block: np.ndarray, groupings: list[tuple[int, 
         elif names == [VALUE]:
             yield number_values(np.ascontiguousarray(block[:, source]))[0]
         else:
-            yield from (codes for codes, _ in regroup_all(container, source, names))
+            stamps = excerpt(sample.container, sample.container_rows(), np.array([source]))
+            yield from (codes for codes, _ in regroup_all(stamps, 0, names))
 
 
 def _best_slopes(grouping: Derivation, slots: np.ndarray, scores: np.ndarray, others: _Partners) -> Iterator[Candidate]:

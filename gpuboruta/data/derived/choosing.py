@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import itertools
 import math
@@ -19,6 +20,7 @@ from gpuboruta.data.derived.groupings import LEVEL, list_groupings, regroup_all
 from gpuboruta.data.survival import SurvivalTarget
 from gpuboruta.data.table import Table
 from gpuboruta.runtime.device import to_host
+from gpuboruta.runtime.pool import Threads
 
 _FEWEST_ROWS = 200
 _ROWS_PER_COLUMN = 10
@@ -29,7 +31,7 @@ _MOST_DERIVED = 64
 _SPELLS = 0.2
 
 
-def derive_columns(table: Table, rng: np.random.Generator, has_covariates: bool = False) -> Table:
+def derive_columns(table: Table, rng: np.random.Generator, has_covariates: bool = False, n_threads: int = 1) -> Table:
     """The table with derived columns after its own, or as it is if no column has a further reading."""
     groupings = _find_groupings(table)
     if not groupings:
@@ -40,7 +42,8 @@ def derive_columns(table: Table, rng: np.random.Generator, has_covariates: bool 
     with_slopes &= table.design.is_plain and not has_covariates
     n_screened = min(table.n_rows, _SCREENED_ROWS, max(_SCREENED_CELLS // table.n_columns, _FEWEST_ROWS))
     sample = table.take(rng.choice(table.n_rows, n_screened, replace=False))
-    candidates = find_candidates(sample, groupings, with_slopes)[:_MOST_DERIVED]
+    with contextlib.closing(Threads(n_threads)) as threads:
+        candidates = find_candidates(sample, groupings, with_slopes, threads)[:_MOST_DERIVED]
 
     n_tries = np.bincount([source for source, name in groupings if name != LEVEL], minlength=table.n_columns)
     if with_slopes:  # A pair's test pays for the choice of a partner, so a source's slopes count as one try.
@@ -63,7 +66,7 @@ def _find_groupings(table: Table) -> list[tuple[int, str]]:
         return []
     # Steps of the golden ratio spread over the table and fall in with no period of its rows.
     rows = np.unique((np.arange(_PEEKED_ROWS) * (math.sqrt(5) - 1) / 2 % 1 * n_rows).astype(int))
-    return list(list_groupings(container.take(rows if table.rows is None else table.rows[rows]), columns))
+    return list(list_groupings(container, rows if table.rows is None else table.rows[rows], columns))
 
 
 def _make_columns(table: Table, candidates: list[Candidate], rng: np.random.Generator) -> Iterator[DerivedColumn]:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from gpuboruta.data.containers import Container
 from gpuboruta.runtime.device import Array, device_of
+
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array
 
 
 class Derivation(NamedTuple):
@@ -41,6 +44,9 @@ class ExtendedContainer(Container):
         self.device = own.device
         self._own = own
         self._derived = derived
+
+    def read_sparse(self, columns: slice) -> csc_array | None:
+        return self._own.read_sparse(columns) if columns.stop <= self._own.n_columns else None
 
     def read(self, columns: slice) -> tuple[Array, np.ndarray]:
         (start, stop, _), n_own = columns.indices(self.n_columns), self._own.n_columns

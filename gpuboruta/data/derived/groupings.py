@@ -52,18 +52,18 @@ def level_labels(grouping: str) -> list[str] | None:
     return CYCLES[grouping].labels if grouping in CYCLES else None
 
 
-def list_groupings(sample: Container, columns: np.ndarray) -> Iterator[tuple[int, str]]:
-    """The groupings that a few rows show these columns to have, as the column and the grouping's name."""
+def list_groupings(container: Container, rows: np.ndarray, columns: np.ndarray) -> Iterator[tuple[int, str]]:
+    """The groupings that these few rows show these columns to have, as the column and the grouping's name."""
     if len(columns) == 0:
         return
-    block, n_levels = sample.read(slice(0, sample.n_columns))
-    block, typed = to_host(block), set(sample.typed_columns)
+    block, n_levels = container.peek(rows, slice(0, container.n_columns))
+    typed = set(container.typed_columns)
     has_labels = _are_spread_whole_numbers(block)
     for column in columns[(has_labels | (n_levels > 2))[columns] | np.isin(columns, list(typed))].tolist():
         if n_levels[column] > 2:
             yield column, LEVEL
             continue
-        stamps = _typed_times(sample, column) if column in typed else None
+        stamps = _typed_times(container.decode(column).take(rows)) if column in typed else None
         if stamps is None and has_labels[column]:
             yield column, VALUE
             stamps = _unix_times(block[:, column])
@@ -78,7 +78,7 @@ def regroup(container: Container, column: int, grouping: str) -> tuple[np.ndarra
 
 def regroup_all(container: Container, column: int, groupings: list[str]) -> Iterator[tuple[np.ndarray, int]]:
     """`regroup` for several groupings of one column, which is read once."""
-    stamps = _typed_times(container, column) if column in container.typed_columns else None
+    stamps = _typed_times(container.decode(column)) if column in container.typed_columns else None
     if stamps is None:
         block, n_levels = container.read(slice(column, column + 1))
         values = to_host(block)[:, 0]
@@ -109,9 +109,8 @@ def _are_spread_whole_numbers(block: np.ndarray) -> np.ndarray:
     return spread
 
 
-def _typed_times(container: Container, column: int) -> pa.ChunkedArray | None:
+def _typed_times(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
     """A column of timestamps or dates, or of text that spells them, as the local time."""
-    cells = container.decode(column)
     if pa.types.is_date(cells.type):
         return cells.cast(pa.timestamp("ms"))
     if not pa.types.is_timestamp(cells.type):

@@ -27,7 +27,7 @@ def coarse_signs(block: np.ndarray) -> np.ndarray:
     """Columns of shape (n_rows, k), whose rows are in random order, as int8 from -2 to 2, by thirds."""
     head = np.sort(block[:_QUANTILE_ROWS], axis=0)
     n_present, columns = len(head) - np.isnan(head).sum(axis=0), np.arange(block.shape[1])
-    thirds = np.zeros(block.shape, np.int8)
+    thirds = np.zeros_like(block, np.int8)
     for edge in (head[n_present // 3, columns], head[2 * n_present // 3, columns]):
         thirds += block > edge
         thirds -= block < edge

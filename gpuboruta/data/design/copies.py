@@ -14,6 +14,7 @@ from gpuboruta.data.table import Table
 _PROBE_WIDTHS = (24, 768)
 """The second is for tables whose columns are nearly constant, such as counts of words."""
 _BAND = 4
+_GLANCE = 15
 _FEWEST_PAIRS = 3
 _N_TRIALS = 6
 _SEVERAL = 4
@@ -44,11 +45,15 @@ def find_copies(table: Table) -> np.ndarray | None:
 
 
 def _has_close_pairs(words: np.ndarray, keys: np.ndarray, fewest: float) -> bool:
-    """Whether enough rows that share a key agree in half of all the columns. On most tables the search ends here."""
+    """Whether enough rows that share a key agree in half of the columns. On most tables the search ends here."""
     if np.count_nonzero(np.diff(np.sort(keys)) == 0) < fewest:
         return False
-    first, second = _pair_up(keys)
-    return bool(np.count_nonzero((words[first] == words[second]).mean(axis=1) >= 0.5) >= fewest)
+    first, second = (words[rows] for rows in _pair_up(keys))
+    n_compared = np.full(len(first), words.shape[1])
+    if words.shape[1] > _PROBE_WIDTHS[0]:  # Any two rows agree where both have the usual value.
+        usual = np.sort(words[:_GLANCE], axis=0)[min(len(words), _GLANCE) // 2]
+        n_compared = np.count_nonzero((first != usual) | (second != usual), axis=1)
+    return bool(np.count_nonzero(2 * np.count_nonzero(first != second, axis=1) <= n_compared) >= fewest)
 
 
 def _pair_up(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -47,7 +47,7 @@ def has_blocks(table: Table) -> bool:
     rows = np.r_[:_GLANCE, np.linspace(_GLANCE, table.n_rows - 1, _GLANCE).astype(int)] % table.n_rows
     block, _ = table.peek(np.sort(rows), slice(0, _MOST_COLUMNS))
     rises, falls = block[1:] > block[:-1], block[1:] < block[:-1]
-    is_sorted = rises.any(axis=0) != falls.any(axis=0)
+    is_sorted = (rises.any(axis=0) != falls.any(axis=0)) & ~np.isnan(block).any(axis=0)
     changes = (rises | falls)[:, is_sorted]
     return bool(((changes[:_GLANCE].mean(axis=0) < 0.5) & (changes.sum(axis=0) >= SMALLEST - 1)).any())
 

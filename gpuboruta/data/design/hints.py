@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+
 import numpy as np
 import pandas as pd
 
@@ -10,12 +12,13 @@ from gpuboruta.data.design.filters import subtract_means
 from gpuboruta.data.table import Table
 from gpuboruta.data.taming import tame
 from gpuboruta.data.target import ClassTarget
+from gpuboruta.runtime.pool import spans
 
 _SUSPICIOUS_SHARE = 0.08
 """With fewer columns confirmed than this, hidden dependence has done little harm, and nothing is looked for."""
 _SAMPLED_ROWS = 2048
 _PROBED_COLUMNS = 64
-_FEWEST_SUBJECTS = 8
+_FEWEST_SUBJECTS, _GLANCE = 8, 128
 _CLUSTERED = 0.1
 
 
@@ -49,21 +52,26 @@ def suspect_dependence(table: Table, confirmed: np.ndarray) -> list[str]:
 def _find_subjects(table: Table, rows: np.ndarray, numbers: np.ndarray) -> int | None:
     """The column of repeated labels or whole numbers whose rows are most alike, if they are alike enough."""
     target = table.target.take(rows).amounts()[:, :1]
-    best, most_alike = None, _CLUSTERED
-    for columns in table.chunks(table.container.device):
+    best, most_alike, tamed = None, _CLUSTERED, functools.cache(lambda: tame(numbers[:, :24]))
+    for columns in spans(min(table.n_columns, 16 * _PROBED_COLUMNS), 2 * _PROBED_COLUMNS):
         block, n_levels = table.peek(rows, columns)
-        is_whole = ((block == np.floor(block)) | np.isnan(block)).all(axis=0)
-        for j in np.flatnonzero(is_whole)[:_PROBED_COLUMNS].tolist():
+        for j in _list_labels(block)[:_PROBED_COLUMNS].tolist():
             labels, distinct = pd.factorize(block[:, j], sort=True, use_na_sentinel=False)
             if not _FEWEST_SUBJECTS <= len(distinct) <= len(rows) * 0.9:
                 continue
             if _intraclass_correlations(target, labels, is_ordered=not n_levels[j])[0] > _CLUSTERED / 2:
-                alike = _intraclass_correlations(tame(numbers[:, :24]), labels, is_ordered=not n_levels[j])
+                alike = _intraclass_correlations(tamed(), labels, is_ordered=not n_levels[j])
                 if (lower_quartile := float(np.quantile(alike, 0.25))) > most_alike:
                     best, most_alike = columns.start + j, lower_quartile
-        if columns.stop >= 16 * _PROBED_COLUMNS:
-            break
     return best
+
+
+def _list_labels(block: np.ndarray) -> np.ndarray:
+    """The columns of whole numbers. Those of a few common values, as of ratings or counts, name no subjects."""
+    glance = np.sort(block[:: -(-len(block) // _GLANCE)], axis=0)
+    n_distinct = 1 + np.count_nonzero(glance[1:] > glance[:-1], axis=0)
+    is_peaked = (glance[len(glance) // 4 :] == glance[: -(len(glance) // 4)]).any(axis=0)
+    return np.flatnonzero(~(np.floor(glance) < glance).any(axis=0) & (n_distinct >= _FEWEST_SUBJECTS) & ~is_peaked)
 
 
 def _intraclass_correlations(values: np.ndarray, labels: np.ndarray, is_ordered: bool) -> np.ndarray:

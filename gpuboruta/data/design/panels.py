@@ -54,13 +54,14 @@ def find_panel(table: Table, is_suspect: bool) -> Panel | None:
     return None
 
 
-def _read_target(table: Table, rows: np.ndarray) -> np.ndarray:
-    return standardise(table.target.take(rows).amounts()[:, :_MOST_OUTPUTS], ranks=False)
+def _read_target(table: Table, rows: np.ndarray, n_outputs: int = _MOST_OUTPUTS) -> np.ndarray:
+    contrasts = itertools.islice(table.target.take(rows).contrasts(), n_outputs)
+    return standardise(np.column_stack([contrast.values for contrast in contrasts]), ranks=False)
 
 
 def _list_grids(table: Table, is_suspect: bool) -> Iterator[Grid]:
     rows = np.arange(min(table.n_rows, WINDOW))
-    series = _read_target(table, rows)[:, :1]
+    series = _read_target(table, rows, n_outputs=1)
     if is_suspect:
         series = np.c_[series, standardise(table.peek(rows, table.spread_columns(_PERIOD_COLUMNS))[0])]
     periodic = find_periodic_grids(series, table.n_rows)

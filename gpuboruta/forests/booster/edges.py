@@ -49,14 +49,15 @@ def _place_among_ties(quantiles: np.ndarray) -> np.ndarray:
         most = np.maximum(np.bincount(column, weights) / N_BINS, 1)
     is_common = (weights < counts) | (most[column] == 1)
     weights *= N_BINS / np.bincount(column, weights)[column]
-    ends = np.cumsum(weights).round(9)  # In bins, counted through all the columns.
+    # In bins, counted through all the columns. Rounded, so that a column's edges owe nothing to those before it.
+    starts, middles, ends = (np.round(np.cumsum(weights) - share * weights, 6) for share in (1, 0.5, 0))
 
     # An edge is the last value whose middle lies before it. A common value then takes the two edges nearest its ends.
-    below = np.searchsorted(ends - weights / 2, np.arange(n_columns * N_BINS + 1)) - 1
+    below = np.searchsorted(middles, np.arange(n_columns * N_BINS + 1)) - 1
     edges = values[np.maximum(below, 0)]
-    common, ends, weights = values[is_common], ends[is_common], weights[is_common]
-    edges[np.floor(ends - weights + 0.5).astype(int)] = np.nextafter(common, values.dtype.type(-np.inf))
-    edges[np.floor(ends + 0.5).astype(int)] = common
+    common = values[is_common]
+    edges[np.floor(starts[is_common] + 0.5).astype(int)] = np.nextafter(common, values.dtype.type(-np.inf))
+    edges[np.floor(ends[is_common] + 0.5).astype(int)] = common
     return edges[:-1].reshape(n_columns, N_BINS)[:, 1:]
 
 

@@ -133,7 +133,7 @@ class ForwardSearch:
         return np.where(merits > merits[first], 0, merits)
 
     def _relates(self, inflation: float = 1.0) -> np.ndarray:
-        """The mask of the columns that were once beyond the bar, or follow one of the model's, but repeat none."""
+        """The mask of the columns that were once beyond the bar, or follow a chosen one, but repeat none."""
         if self._source.target.layout.is_censored:  # What decides censoring can seem related until the causes are in.
             return np.zeros(len(self._peaks), bool)
         return ((self._peaks > self.bar * inflation) | self._is_kin) & ~self._is_near_copy
@@ -179,7 +179,8 @@ class ForwardSearch:
             likeness = np.clip(association / max(association[column], 1e-9), 0, 1)
             self._is_useless |= likeness > _COPY
             self._is_near_copy |= likeness > _NEAR_COPY
-            self._is_kin |= association > _KIN
+            if column < len(gains) - self._source.n_given:
+                self._is_kin |= association > _KIN
             likeness[(likeness > _NEAR_COPY) | (gains == gains[column])] = 1
             shared = np.maximum(shared, likeness * gains[column])
         gains[columns] = np.nan

@@ -13,6 +13,8 @@ from gpuboruta.runtime.device import Array, Device, to_host
 from gpuboruta.runtime.pool import Threads, spans
 from gpuboruta.runtime.upload import upload
 
+_SPARSE, _SPARSE_CELLS = 0.2, 1 << 24
+"""With a larger share of its cells stored, a block is quicker to bin as a dense one."""
 CARD_READERS = 4
 """Blocks of columns that are read at once for a card. A frame's must be decoded, and then take host memory."""
 
@@ -33,6 +35,8 @@ def pack_table(
     )
     rows = device.put(np.resize(table.container_rows().astype(np.int32), 64 * n_stored))
     chunks = table.chunks(device)
+    if table.container.is_sparse:
+        chunks = _pack_sparse(packed, table, threads, rule)
 
     def pack_on_cpu(columns: slice) -> None:
         block, n_levels = table.read_block(columns)
@@ -43,11 +47,41 @@ def pack_table(
     if not device.is_gpu:
         readers.starmap(pack_on_cpu, [(columns,) for columns in chunks])
         return packed
-    for turn in spans(len(chunks), CARD_READERS):
+    for turn in spans(len(chunks), CARD_READERS) if chunks else ():
         blocks = readers.starmap(table.read_block, [(columns,) for columns in chunks[turn]])
         for columns, (block, n_levels) in zip(chunks[turn], blocks, strict=True):
             _pack_block(packed, columns, upload(block, device, threads), n_levels, rows, rule)
     return packed
+
+
+def _pack_sparse(packed: PackedTable, table: Table, threads: Threads, rule: EdgeRule) -> list[slice]:
+    """Pack the columns that are stored sparsely, and return the chunks that must still be read as dense ones."""
+    from gpuboruta.forests.fast.sparse_packing import SparseBlock  # Most tables have no need of its kernels.
+
+    left: list[slice] = []
+    device, places = packed.device, np.full(table.container.n_rows, -1, np.int32)
+    places[table.container_rows()], width = np.arange(table.n_rows), table.chunks(device)[0].stop
+
+    def pack(columns: slice) -> None:
+        matrix = table.container.read_sparse(columns)
+        if matrix is None or matrix.nnz > _SPARSE * matrix.shape[0] * matrix.shape[1]:
+            starts = range(columns.start, columns.stop, width)
+            left.extend(slice(start, min(start + width, columns.stop)) for start in starts)
+            return
+        block = SparseBlock(matrix, places, table.n_rows)
+        quantiles, missing = block.sample_quantiles(min(table.n_rows, SAMPLED_ROWS), rule.shares(table.n_rows))
+        edges = rule.place(quantiles)
+        edges[missing, -1] = np.inf
+        cuts = np.empty((len(edges), *packed.cuts.shape[1:]), np.uint64) if device.is_gpu else packed.cuts[columns]
+        block.write_cuts(edges, cuts)
+        if device.is_gpu:
+            packed.cuts[columns] = device.put(cuts)
+        packed.unordered[columns], packed.missing[columns] = device.put(np.zeros_like(missing)), device.put(missing)
+        _count_sizes(packed, columns)
+
+    size = min(_SPARSE_CELLS // table.n_rows, -(-table.n_columns // (2 * threads.n_threads)))
+    (Threads(1) if device.is_gpu else threads).starmap(pack, [(span,) for span in spans(table.n_columns, size)])
+    return left
 
 
 def _pack_block(

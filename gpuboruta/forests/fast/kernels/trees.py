@@ -14,7 +14,15 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
-from gpuboruta.forests.fast.kernels.words import below, count_under, empty_masks, popcount, prefetch, read_word, splitmix
+from gpuboruta.forests.fast.kernels.words import (
+    below,
+    count_under,
+    empty_masks,
+    popcount,
+    prefetch,
+    read_word,
+    splitmix,
+)
 from gpuboruta.forests.fast.layout import COLUMN, CUT, GAIN_UNIT, N_CUTS, POSITIVES, SIZE, Batch, SplitRules
 from gpuboruta.runtime.jit import inlined, kernel
 
