@@ -53,8 +53,9 @@ def _place_among_ties(quantiles: np.ndarray) -> np.ndarray:
     starts, middles, ends = (np.round(np.cumsum(weights) - share * weights, 6) for share in (1, 0.5, 0))
 
     # An edge is the last value whose middle lies before it. A common value then takes the two edges nearest its ends.
-    below = np.searchsorted(middles, np.arange(n_columns * N_BINS + 1)) - 1
-    edges = values[np.maximum(below, 0)]
+    slots = np.arange(n_columns * N_BINS + 1)
+    lowest = np.searchsorted(column, slots // N_BINS)
+    edges = values.take(np.maximum(np.searchsorted(middles, slots) - 1, lowest), mode="clip")
     common = values[is_common]
     edges[np.floor(starts[is_common] + 0.5).astype(int)] = np.nextafter(common, values.dtype.type(-np.inf))
     edges[np.floor(ends[is_common] + 0.5).astype(int)] = common
