@@ -48,9 +48,11 @@ def run(
     start = time.perf_counter()
     method.check()
     seed = draw_run_seed(method.random_state)
-    library = method.own_library or find_library(method.forest, _estimator_threads(method), method.shuffles_columns)
+    n_threads = count_threads(method.n_jobs)
+    own_threads = _estimator_threads(method, n_threads)
+    library = method.own_library or find_library(method.forest, own_threads, method.shuffles_columns)
     settings = _forest_settings(method, library)
-    site = _read_at_site(method, library, X, y, sample_weight)
+    site = _read_at_site(method, library, X, y, sample_weight, n_threads)
     table, kept = site.table, find_kept(site.table, method.keep)
     sampling = np.random.default_rng([seed, 1])
     study = read_study(table, stated or StatedDesign(), sampling, infers_time=not method.is_published_race)
@@ -58,7 +60,7 @@ def run(
         study = study.along_time()
     elif study.panel:
         kept = np.union1d(kept, np.array(study.panel.keys, int))
-    site.table, notes = _table_for(method, settings, study, kept, sampling)
+    site.table, notes = _table_for(method, settings, study, kept, sampling, site.n_threads)
     findings, device = _select_on_best_device(method, site, settings, seed, table.container.is_sparse)
     if method.needs_independent_rows:
         notes = notes + suspect_dependence(study.table, findings.decisions == Decision.CONFIRMED)
@@ -106,15 +108,13 @@ def run(
 
 
 def _table_for(
-    method: Method, settings: Settings, study: Study, kept: np.ndarray, rng: np.random.Generator
+    method: Method, settings: Settings, study: Study, kept: np.ndarray, rng: np.random.Generator, n_threads: int
 ) -> tuple[Table, list[str]]:
     """The table as the method is to see it, and what the user should be told of that."""
     if not method.needs_independent_rows:
         return with_given_last(study.table, kept, study.covariates), study.notes
     if method.takes_derived_columns(settings):
-        study = study._replace(
-            table=derive_columns(study.table, rng, bool(study.covariates), count_threads(method.n_jobs))
-        )
+        study = study._replace(table=derive_columns(study.table, rng, bool(study.covariates), n_threads))
     study = study.independent(rng)
     return study.table, study.notes
 
@@ -128,10 +128,11 @@ def draw_run_seed(random_state: RandomState) -> int:
     return int(random_state)
 
 
-def _read_at_site(method: Method, library: ForestLibrary, X: object, y: object, sample_weight: object) -> Site:
+def _read_at_site(
+    method: Method, library: ForestLibrary, X: object, y: object, sample_weight: object, n_threads: int
+) -> Site:
     """The checked table, with the place where its forest will live: this process or a cluster."""
     task = library.task if method.task == "auto" else method.task
-    n_threads = count_threads(method.n_jobs)
 
     def read() -> Table:
         return read_table(X, y, task, sample_weight, method.class_weight, partitioned=method.client is not None)
@@ -184,13 +185,13 @@ def _python_number(value: T) -> T:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _estimator_threads(method: Method) -> int | None:
+def _estimator_threads(method: Method, n_threads: int) -> int | None:
     """Unless `n_jobs` is given, a Dask job takes one thread, and a user's estimator keeps its own."""
     if method.n_jobs is None and method.client is not None:
         return 1
     if method.n_jobs is None and not isinstance(method.forest, str):
         return None
-    return count_threads(method.n_jobs)
+    return n_threads
 
 
 def _best_first(findings: Findings) -> np.ndarray:
@@ -209,7 +210,7 @@ def _selection(findings: Findings, positions: np.ndarray, numbers: np.ndarray | 
     n_selected = int(np.count_nonzero(findings.decisions != Decision.REJECTED))
     if numbers is not None:
         return Selection(numbers[positions], n_confirmed, n_selected, None, {})
-    return Selection(positions, n_confirmed, n_selected, findings.partners, findings.found_through)
+    return Selection(positions, n_confirmed, n_selected, findings.partners, findings.found_through, findings.alone)
 
 
 def _without_covariates(study: Study, rng: np.random.Generator) -> Table:

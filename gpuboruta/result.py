@@ -143,7 +143,7 @@ class Result:
 
     def has(self, decision: Decision) -> np.ndarray:
         """A mask of the report's rows."""
-        return (self.report["decision"] == decision.label).to_numpy(bool)
+        return np.asarray(self.report["decision"].array == decision.label, bool)
 
     def mask(self, decision: Decision) -> np.ndarray:
         """A mask of the input's columns."""
@@ -155,7 +155,7 @@ class Result:
     def kept(self) -> np.ndarray:
         """A mask of the input's columns that were passed on without being judged."""
         mask = np.zeros(len(self.positions), bool)
-        mask[self.positions[(self.report["decision"] == KEPT).to_numpy(bool)]] = True
+        mask[self.positions[np.asarray(self.report["decision"].array == KEPT, bool)]] = True
         return mask
 
     def with_kept(self, names: pd.Index, kept: np.ndarray) -> Result:

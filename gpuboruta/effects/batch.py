@@ -27,13 +27,20 @@ class Batch:
     """Looks for an effect alone, in a product, beside the clear ones, in a table or triple, and in the spread."""
 
     def __init__(
-        self, sample: Sample, positions: np.ndarray, groupings: Mapping[int, str], needs_reason: np.ndarray
+        self,
+        sample: Sample,
+        positions: np.ndarray,
+        groupings: Mapping[int, str],
+        needs_reason: np.ndarray,
+        found_alone: np.ndarray,
     ) -> None:
         """`positions` are the columns' places in the table, best first. Here they are numbered from 0.
 
-        The costlier searches run only for the columns that the mask `needs_reason` names.
+        The costlier searches run only for the columns that the mask `needs_reason` names, and the costliest only if
+        the method has not `found_alone` a column.
         """
         self.sample, self.groupings, self._needs_reason = sample, groupings, needs_reason
+        self._found_alone = found_alone
         self.excerpt, values, n_levels = sample.read(positions, groupings)
         self.bins = Bins(values, n_levels)
         self.responses = main_responses(sample.target, sample.subject)
@@ -64,13 +71,20 @@ class Batch:
         self._look_in_products()
         if len(clear) and len(self._unexplained()):
             self._look_beside_clear_columns()
-        if len(self._unexplained()):
+        if len(self._lonely()):
             self._look_in_tables()
-        if len(self._unexplained()):
-            self._look_further()
+        if len(self._lonely()):
+            self._look_in_triples()
+        if len(self._unexplained()):  # Last, since each column of an interaction changes the spread too.
+            self._look_in_reserves()
 
     def _unexplained(self) -> np.ndarray:
         return np.flatnonzero(self._needs_reason & (self.effects.evidence < SEEN))
+
+    def _lonely(self) -> np.ndarray:
+        """The columns that may have a partner yet to be found."""
+        unexplained = self._unexplained()
+        return unexplained[~self._found_alone[unexplained]]
 
     def _look_beside_clear_columns(self) -> None:
         """Strong columns are noise to a faint one."""
@@ -88,17 +102,18 @@ class Batch:
 
     def _look_in_tables(self) -> None:
         for response, residual in enumerate(self._residuals):
-            self._partners.try_tables(residual, response, self._unexplained())
+            self._partners.try_tables(residual, response, self._lonely())
         self._accept_interactions()
 
-    def _look_further(self) -> None:
+    def _look_in_triples(self) -> None:
         for response, residual in enumerate(self._residuals):
-            self._partners.try_triples(residual, response, self._unexplained())
+            self._partners.try_triples(residual, response, self._lonely())
         self._accept_interactions()
         self.needs_third = self._partners.needs_third
-        # Last, since each column of an interaction changes the spread too.
+
+    def _look_in_reserves(self) -> None:
         reserves = list(itertools.islice(self._reserves, _MOST_RESERVES))
-        if reserves and len(self._unexplained()):
+        if reserves:
             scores = [self.sample.standardise(response.scores) for response in reserves]
             found = find_strongest(self.bins, scores, self.sample.weights)
             found = found._replace(kind=np.maximum(found.kind, SHAPE), response=found.response + len(self.responses))

@@ -45,6 +45,8 @@ class Selection(NamedTuple):
     partners: np.ndarray | None
     """For each column in the order of the input, one that it is known to interact with, or -1."""
     found_through: Mapping[int, Derivation]
+    alone: np.ndarray | None = None
+    """In the order of the input: whether a column is known to need no other column to be found."""
 
 
 def _number_partners(selection: Selection, positions: np.ndarray) -> np.ndarray:
@@ -68,6 +70,7 @@ class Describer:
         self._positions = positions = selection.positions[: selection.n_selected or _NEAR_MISSES]
         self.names: list[Hashable] = names.take(positions).tolist()
         self._known_partners = _number_partners(selection, positions)
+        self._alone = np.zeros(len(positions), bool) if selection.alone is None else selection.alone[positions]
         self.groupings = {column: derived.grouping for column, derived in selection.found_through.items()}
         self.columns = {
             title: np.full(len(positions), np.nan, object if title in LABEL_COLUMNS else float)
@@ -103,7 +106,7 @@ class Describer:
             needs_reason = np.isin(members, own) & (members < max(self._n_confirmed, MOST_PROFILES))
             positions = self._positions[members]
             groupings = {j: self.groupings[it] for j, it in enumerate(positions.tolist()) if it in self.groupings}
-            batch = Batch(sample, positions, groupings, needs_reason)
+            batch = Batch(sample, positions, groupings, needs_reason, self._alone[members])
             places = np.searchsorted(members, own)
             batch.assume_pairs(places[known >= 0], np.searchsorted(members, known[known >= 0]))
             self._record(batch, members, places)
@@ -114,7 +117,8 @@ class Describer:
     def _record(self, batch: Batch, members: np.ndarray, places: np.ndarray) -> None:
         """`members` are the batch's columns, and `places` those among them that it was made for."""
         effects, own, columns = batch.effects, members[places], self.columns
-        needs_others = (effects.evidence[places] < _FAINT) & (own < self._n_confirmed) | (effects.partner[places] >= 0)
+        is_unexplained = (effects.evidence[places] < _FAINT) & (own < self._n_confirmed) & ~self._alone[own]
+        needs_others = is_unexplained | (effects.partner[places] >= 0)
         self._evidence[own] = effects.evidence[places]
         columns["found_by"][own] = np.array(FOUND_BY, object)[np.where(needs_others, INTERACTION, effects.kind[places])]
         columns["direction"][own] = np.where(needs_others, 0, effects.direction[places]).astype(int)

@@ -53,6 +53,8 @@ class Findings(NamedTuple):
     """For the columns whose p-value came from a derived column, how that was made."""
     settled: np.ndarray | None = None
     """A mask of the columns that `rough_fix` decided."""
+    alone: np.ndarray | None = None
+    """If known: a mask of the columns that need no other column to be found."""
 
 
 class Method(Options):

@@ -127,6 +127,7 @@ class BorutaMethod(BorutaOptions, Method):
             n_iter=n_rounds,
             stop_reason=measured.stop_reason,
             partners=_clear_partners(measured.pairs, self.level),
+            alone=None if measured.alone is None else measured.alone[: len(p_values)],
             settled=tentative if self.rough_fix else None,
         )
 

@@ -26,6 +26,7 @@ _OPEN_ROUNDS = 6
 _FOUND = 3
 """Evidence, beyond what the luckiest column would have, that makes a column a leader."""
 _MOST_LEADERS = 32
+_STANDS_OUT = 0.05
 _FEWEST_SHADOWS = 16
 _CLEARLY_IN, _CLEARLY_OUT = 0.005, 2
 """While some p-value times the number of columns lies between these, more rounds could change a decision."""
@@ -41,6 +42,8 @@ class Measured(NamedTuple):
     stop_reason: str
     pairs: PairEvidence | None = None
     """From the test of all pairs, if it ran."""
+    alone: np.ndarray | None = None
+    """For evidence: a mask of the columns that stand out in the tests of single columns."""
 
 
 def measure_against_shadows(
@@ -58,9 +61,10 @@ def join_batches(parts: list[Measured]) -> Measured:
     """Side by side. If there are several, they must have as many rounds each, and no test of pairs."""
     if len(parts) == 1:
         return parts[0]
-    p_values, importance, history, nulls, *_ = zip(*parts, strict=True)
+    p_values, importance, history, nulls, reasons, _, alone = zip(*parts, strict=True)
     null_history = np.column_stack([np.min(nulls, 0)[:, 0], np.mean(nulls, 0)[:, 1], np.max(nulls, 0)[:, 2]])
-    return Measured(np.hstack(p_values), np.hstack(importance), np.hstack(history), null_history, parts[0].stop_reason)
+    joined = Measured(np.hstack(p_values), np.hstack(importance), np.hstack(history), null_history, reasons[0])
+    return joined._replace(alone=np.hstack(alone))
 
 
 def _measure_evidence(
@@ -91,7 +95,9 @@ def _measure_evidence(
         p_values = np.minimum(p_values, _pair_p_values(pairs))
         np.maximum(history, pairs.evidence + np.float32(math.log(PAIRS_SHARE / (1 - TREES_SHARE))), out=history)
     stop_reason = _stop_reason(n_rounds, EVIDENCE_ROUNDS)
-    return Measured(p_values, history.max(axis=0), history, null_history, stop_reason, pairs)
+    return Measured(
+        p_values, history.max(axis=0), history, null_history, stop_reason, pairs, p_marginal * n_columns < _STANDS_OUT
+    )
 
 
 def _pair_p_values(pairs: PairEvidence) -> np.ndarray:

@@ -15,7 +15,6 @@ import numpy as np
 from gpuboruta.data.design.neighbours import column_follows_order
 from gpuboruta.data.residual_target import ResidualTarget
 from gpuboruta.forests.base import EVIDENCE, PairEvidence, Settings
-from gpuboruta.forests.booster.loss_functions import MAX_OUTPUTS
 from gpuboruta.forests.booster.residuals import explained_shares, open_part
 from gpuboruta.forests.fast.guarded_tests import RELATED
 from gpuboruta.forests.fast.layout import COMBINED, SLOPE
@@ -55,8 +54,6 @@ def look_again(
         return first, ()
     if isinstance(workspace.table.target, ResidualTarget):  # Only linear functions of it are fair.
         return first, ()
-    if workspace.table.target.n_classes > MAX_OUTPUTS and not workspace.extent.layout.has_score:
-        return first, ()  # The booster would fit random halves of the classes, which nothing explains well.
     dominant = _dominant_columns(first, n_rows)
     if not dominant:
         return first, ()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol, TypeVar
@@ -34,17 +35,39 @@ class Threads:
 
     def __init__(self, n_threads: int) -> None:
         self.n_threads = n_threads
-        self._executor = ThreadPoolExecutor(n_threads, thread_name_prefix="gpuboruta")
+        self._executor = ThreadPoolExecutor(max(n_threads - 1, 1), thread_name_prefix="gpuboruta")
 
     def starmap(self, function: Callable[..., T], jobs: Iterable[Job]) -> list[T]:
         """The results in order. Once an error or Ctrl-C reaches the caller, no further job starts."""
         jobs = list(jobs)
         if self.n_threads == 1 or len(jobs) == 1:
             return [function(*job) for job in jobs]
-        return list(self._executor.map(lambda job: function(*job), jobs))
+        waiting, results = collections.deque(enumerate(jobs)), {}
+
+        def work() -> None:
+            try:
+                while job := _next_job(waiting):
+                    results[job[0]] = function(*job[1])
+            finally:
+                waiting.clear()
+
+        # The caller works too, so a short list of jobs does not wait for threads to wake.
+        helpers = [self._executor.submit(work) for _ in range(min(self.n_threads, len(jobs)) - 1)]
+        work()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+        return [results[number] for number in range(len(jobs))]
 
     def close(self) -> None:
         self._executor.shutdown(wait=False, cancel_futures=True)
+
+
+def _next_job(waiting: collections.deque[T]) -> T | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None
 
 
 class LocalPool:

@@ -9,7 +9,7 @@ from gpuboruta.runtime.pool import Threads, count_threads, spans
 
 def test_one_job_means_one_thread(monkeypatch):
     seen, grow = set(), growing.grow_grove
-    monkeypatch.setattr(growing, "grow_grove", lambda *job: seen.add(threading.get_ident()) or grow(*job))
+    monkeypatch.setattr(growing, "grow_grove", lambda *job, **how: seen.add(threading.get_ident()) or grow(*job, **how))
     Boruta(n_jobs=1, device="cpu").fit(*make_demo()[:2])
     assert seen == {threading.get_ident()}
 

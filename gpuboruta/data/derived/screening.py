@@ -96,7 +96,7 @@ def _as_z_score(mean_square: np.ndarray, freedom: float) -> np.ndarray:
 
 def standardised(values: np.ndarray) -> np.ndarray:
     """As float32, each column with mean zero and variance one."""
-    centred = np.array(values, np.float32, order="C")
+    centred = np.ascontiguousarray(values).astype(np.float32)
     centred -= centred.mean(axis=0)
-    centred /= np.sqrt(np.maximum(np.einsum("r...,r...->...", centred, centred) / len(centred), 1e-12))
+    centred *= np.maximum(np.einsum("r...,r...->...", centred, centred) / len(centred), 1e-12) ** -0.5
     return centred

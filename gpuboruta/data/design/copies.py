@@ -49,9 +49,10 @@ def _has_close_pairs(words: np.ndarray, keys: np.ndarray, fewest: float) -> bool
     if np.count_nonzero(np.diff(np.sort(keys)) == 0) < fewest:
         return False
     first, second = (words[rows] for rows in _pair_up(keys))
-    n_compared = np.full(len(first), words.shape[1])
-    if words.shape[1] > _PROBE_WIDTHS[0]:  # Any two rows agree where both have the usual value.
-        usual = np.sort(words[:_GLANCE], axis=0)[min(len(words), _GLANCE) // 2]
+    glance = words[:_GLANCE]
+    usual, n_compared = np.sort(glance, axis=0)[len(glance) // 2], words.shape[1]
+    # Any two rows agree where both have the usual value. If most have nothing else here, a wider probe must tell.
+    if words.shape[1] > _PROBE_WIDTHS[0] or np.median(np.count_nonzero(glance != usual, axis=1)) >= _BAND:
         n_compared = np.count_nonzero((first != usual) | (second != usual), axis=1)
     return bool(np.count_nonzero(2 * np.count_nonzero(first != second, axis=1) <= n_compared) >= fewest)
 
@@ -110,7 +111,8 @@ def _surprise(column: np.ndarray) -> np.ndarray:
 
 def _as_words(values: np.ndarray) -> np.ndarray:
     """Floats as integers that are equal where the floats are, and for any two missing values."""
-    floats = np.where(np.isnan(values), np.nan, values + np.float64(0.0)).astype(np.float64, copy=False)
+    floats = np.add(values, 0.0, dtype=np.float64, order="C")
+    floats[np.isnan(floats)] = np.nan
     return floats.view(np.uint64)
 
 

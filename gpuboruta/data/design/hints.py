@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gpuboruta.data.containers import Partitioned
-from gpuboruta.data.design.filters import subtract_means
+from gpuboruta.data.design.filters import Runs, subtract_means
 from gpuboruta.data.table import Table
 from gpuboruta.data.taming import tame
 from gpuboruta.data.target import ClassTarget
@@ -51,12 +51,13 @@ def suspect_dependence(table: Table, confirmed: np.ndarray) -> list[str]:
 
 def _find_subjects(table: Table, rows: np.ndarray, numbers: np.ndarray) -> int | None:
     """The column of repeated labels or whole numbers whose rows are most alike, if they are alike enough."""
-    target = table.target.take(rows).amounts()[:, :1]
+    target = next(table.target.take(rows).contrasts()).values[:, None].astype(np.float64)
     best, most_alike, tamed = None, _CLUSTERED, functools.cache(lambda: tame(numbers[:, :24]))
     for columns in spans(min(table.n_columns, 16 * _PROBED_COLUMNS), 2 * _PROBED_COLUMNS):
-        block, n_levels = table.peek(rows, columns)
-        for j in _list_labels(block)[:_PROBED_COLUMNS].tolist():
-            labels, distinct = pd.factorize(block[:, j], sort=True, use_na_sentinel=False)
+        glance, n_levels = table.peek(rows[:: -(-len(rows) // _GLANCE)], columns)
+        for j in _list_labels(glance)[:_PROBED_COLUMNS].tolist():
+            block, _ = table.peek(rows, slice(columns.start + j, columns.start + j + 1))
+            labels, distinct = pd.factorize(block[:, 0], sort=True, use_na_sentinel=False)
             if not _FEWEST_SUBJECTS <= len(distinct) <= len(rows) * 0.9:
                 continue
             if _intraclass_correlations(target, labels, is_ordered=not n_levels[j])[0] > _CLUSTERED / 2:
@@ -68,7 +69,7 @@ def _find_subjects(table: Table, rows: np.ndarray, numbers: np.ndarray) -> int |
 
 def _list_labels(block: np.ndarray) -> np.ndarray:
     """The columns of whole numbers. Those of a few common values, as of ratings or counts, name no subjects."""
-    glance = np.sort(block[:: -(-len(block) // _GLANCE)], axis=0)
+    glance = np.sort(block, axis=0)
     n_distinct = 1 + np.count_nonzero(glance[1:] > glance[:-1], axis=0)
     is_peaked = (glance[len(glance) // 4 :] == glance[: -(len(glance) // 4)]).any(axis=0)
     return np.flatnonzero(~(np.floor(glance) < glance).any(axis=0) & (n_distinct >= _FEWEST_SUBJECTS) & ~is_peaked)
@@ -89,7 +90,8 @@ def _looks_interpolated(classes: np.ndarray, numbers: np.ndarray) -> bool:
     sizes = np.bincount(classes)
     if len(sizes) < 2 or sizes.min() < max(0.25 * sizes.max(), 10) or numbers.shape[1] < 8:
         return False
-    values = tame(numbers, ranks=False)
-    variances = np.stack([values[classes == label].var(axis=0) for label in range(len(sizes))])
+    by_class = Runs.by_label(np.arange(len(classes)), classes)
+    listed = tame(numbers, ranks=False)[by_class.rows]
+    variances = by_class.means(np.square(listed - by_class.spread(by_class.means(listed))))
     ratios = variances / np.maximum(variances[variances.sum(axis=1).argmax()], 1e-300)
     return bool((((ratios < 0.97) & (ratios > 0.4)).mean(axis=1) >= 0.8).any())

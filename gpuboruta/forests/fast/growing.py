@@ -50,7 +50,7 @@ def measure_trees(
     int64 array of shape (n_moments, n_rounds, width)
         The best chi-square, the summed gain, or the summed permutation loss and its square.
     """
-    grove = grow_grove(packed, columns, seeds, span, params, view)
+    grove = grow_grove(packed, columns, seeds, span, params, view, keeps_trees=params.importance != EVIDENCE)
     if params.importance == EVIDENCE:
         return grove.best_splits[None]
     moments = _sum_gains(grove) if params.importance == GINI else _sum_losses(grove, node_losses(packed, grove, view))
@@ -58,7 +58,13 @@ def measure_trees(
 
 
 def grow_grove(
-    packed: PackedTable, columns: Columns, seeds: np.ndarray, span: slice, params: TreeParams, view: TargetView
+    packed: PackedTable,
+    columns: Columns,
+    seeds: np.ndarray,
+    span: slice,
+    params: TreeParams,
+    view: TargetView,
+    keeps_trees: bool = True,
 ) -> Grove:
     """`columns` has a row for each round."""
     put, xp = packed.device.put, packed.device.xp
@@ -78,9 +84,9 @@ def grow_grove(
     n_candidates = put(np.array(params.n_candidates, np.int32))
     rules = SplitRules(cut_draws, packed.unordered, n_candidates, params.min_node, exploring, params.interactions_only)
     n_nodes = 2 << len(params.n_candidates)
-    trees = xp.full((len(seeds), span.stop - span.start, n_nodes, N_FIELDS), -1, np.int32)
+    trees = xp.empty((len(seeds), span.stop - span.start, n_nodes, N_FIELDS), np.int32)
     best_splits = xp.full(columns.sources.shape, params.floor, np.int64)
-    packed.kernels.grow_trees(batch, rules, trees, best_splits)
+    packed.kernels.grow_trees(batch, rules, trees, best_splits, keeps_trees)
     return Grove(batch, trees, best_splits)
 
 

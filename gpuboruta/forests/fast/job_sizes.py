@@ -6,7 +6,7 @@ from gpuboruta.runtime.pool import Pool
 
 _JOB_WORDS = 1 << 27
 """Words that a job reads at most: about a tenth of a second on one core, so Ctrl-C is felt at once."""
-_SMALL_JOB_WORDS = 1 << 20
+_SMALL_JOB_WORDS = 1 << 19
 """Less than this is not worth handing to another thread."""
 
 

@@ -23,7 +23,7 @@ from gpuboruta.forests.fast.kernels.words import (
     read_word,
     splitmix,
 )
-from gpuboruta.forests.fast.layout import COLUMN, CUT, GAIN_UNIT, N_CUTS, POSITIVES, SIZE, Batch, SplitRules
+from gpuboruta.forests.fast.layout import COLUMN, CUT, GAIN_UNIT, N_CUTS, N_FIELDS, POSITIVES, SIZE, Batch, SplitRules
 from gpuboruta.runtime.jit import inlined, kernel
 
 _CACHED_WORDS = 1 << 15
@@ -56,33 +56,39 @@ class _Workspace(NamedTuple):
     """(2, n_candidates): in each node, the rows above the cut, the positive ones among them, and the score."""
 
 
-def grow_trees(batch: Batch, rules: SplitRules, trees: np.ndarray, best: np.ndarray) -> None:
-    """Grow `trees[round, tree]`, which come filled with -1, and raise `best[round, column]`.
+def grow_trees(batch: Batch, rules: SplitRules, trees: np.ndarray, best: np.ndarray, keeps_trees: bool) -> None:
+    """Grow `trees[round, tree]`, with -1 for what they lack, and raise `best[round, column]`.
 
-    `best` is the highest score that the column reached as a candidate, for a pair of nodes.
+    `best` is the highest score that the column reached as a candidate, for a pair of nodes. Without `keeps_trees`,
+    all grow in the place of the first, which stays in cache.
     """
     depth, most = len(rules.n_candidates), rules.n_candidates.max()
     members, masks = np.empty((depth, 2, batch.block), np.uint64), empty_masks(4, batch.block)
     candidates, counts = np.empty((3, most), np.int64), np.empty((2, 2, most), np.int32)
     work = _Workspace(members, masks, *candidates, *counts, np.empty((2, most)))  # type: ignore[call-arg]
-    _grow_batch(batch, rules, work, trees, best)
+    _grow_batch(batch, rules, work, trees, best, keeps_trees)
 
 
 @kernel
-def _grow_batch(batch: Batch, rules: SplitRules, work: _Workspace, trees: np.ndarray, best: np.ndarray) -> None:
+def _grow_batch(
+    batch: Batch, rules: SplitRules, work: _Workspace, trees: np.ndarray, best: np.ndarray, keeps_trees: bool
+) -> None:
     """The trees of one block of rows grow one after another, while its words are in cache."""
     for first in range(0, batch.questions.shape[1], batch.block):
         for r in range(trees.shape[0]):
             for t in range(trees.shape[1]):
                 place = find_place(batch, r, t)
                 if first - batch.block < place.first <= first:
-                    _grow_tree(batch, place, rules, work, trees[r, t], best[r])
+                    _grow_tree(batch, place, rules, work, trees[r * keeps_trees, t * keeps_trees], best[r])
 
 
 @inlined
 def _grow_tree(
     batch: Batch, place: Place, rules: SplitRules, work: _Workspace, tree: np.ndarray, best: np.ndarray
 ) -> None:
+    for node in range(len(tree)):
+        for field in range(N_FIELDS):
+            tree[node, field] = -1
     _fill_root(batch, place, rules.exploring, work, tree)
     parent, level = 0, 0
     while True:
