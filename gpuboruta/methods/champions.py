@@ -28,7 +28,7 @@ _FOUND = 3
 _MOST_LEADERS = 32
 _STANDS_OUT = 0.05
 _FEWEST_SHADOWS = 16
-_CLEARLY_IN, _CLEARLY_OUT = 0.005, 2
+_CLEARLY_IN, _CLEARLY_OUT = 0.05, 2
 """While some p-value times the number of columns lies between these, more rounds could change a decision."""
 _FEWEST_OF_A_KIND = 4
 _SHADOWS_PER_SHUFFLE = 1024

@@ -165,7 +165,7 @@ def test_progress_in_a_terminal_and_ctrl_c(command):
 def test_a_job_that_cannot_fit_is_refused_with_its_size():
     script = """
 import resource, numpy as np, scipy.sparse, gpuboruta
-selector = gpuboruta.Boruta(device="cpu")
+selector = gpuboruta.Vita(device="cpu")
 resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))
 selector.fit(scipy.sparse.csr_array((100_000, 30_000)), np.arange(100_000) % 2)
 """

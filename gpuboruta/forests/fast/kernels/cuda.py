@@ -57,7 +57,7 @@ def marginal_tests(tally: Tally, evidence: Array) -> None:
 
 def grow_trees(batch: Batch, rules: SplitRules, trees: Array, best: Array, keeps_trees: bool) -> None:
     """All trees grow at once, so each needs its place whether it is kept or not."""
-    trees.fill(-1)
+    trees[:] = -1
     depth = len(rules.n_candidates)
     n_blocks = _blocks_with_scratch(trees.shape[0] * trees.shape[1], 16 * depth * batch.block)
     scratch = device_of(trees).xp.empty((n_blocks, depth, 2, batch.block), np.uint64)
