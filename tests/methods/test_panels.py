@@ -107,3 +107,10 @@ def test_a_steadily_growing_column_is_no_sort_key_among_wandering_ones():
     rng = np.random.default_rng(0)
     X = np.c_[rng.exponential(size=200).cumsum(), rng.normal(size=(200, 8)).cumsum(axis=0)]
     assert "taken as time" in fit(X, slow(rng, 200, 0.7)).result_.notes[0]
+
+
+def test_series_that_feel_their_shared_days_unequally():
+    rng, (store, day) = np.random.default_rng(0), np.divmod(np.arange(40 * 150), 150)
+    values = 2 * rng.normal(1, 0.5, (40, 1, 21)) * rng.normal(size=(150, 1)) + rng.normal(size=(40, 150, 21))
+    X = (values - values.mean(axis=0))[store, day, 1:]
+    assert having(fit(X, values[store, day, 0] + 0.2 * X[:, 0], groups=store, time=day), "confirmed") == ["x0"]

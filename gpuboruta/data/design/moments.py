@@ -32,3 +32,19 @@ def fit_moments(target: np.ndarray, groups: np.ndarray, time: np.ndarray) -> np.
     products = steps.T @ steps + _RIDGE * sparse.eye_array(moments.shape[1])
     sums = steps.T @ (values[now] - memory * values[before])
     return np.column_stack([cg(products, each, maxiter=1000)[0] for each in sums.T])[time]
+
+
+def fit_loadings(target: np.ndarray, groups: np.ndarray, time: np.ndarray) -> np.ndarray:
+    """How far each series follows its moments more or less than the others do, as large stores do the season.
+
+    The slopes are shrunk by the share of their spread that chance explains, so they vanish if all follow alike.
+    """
+    own = subtract_means(target, time)
+    fitted, shared = np.zeros_like(own), target - own
+    for output, (values, moment) in enumerate(zip(own.T, shared.T, strict=True)):
+        squares = np.bincount(groups, moment * moment) + 1e-12
+        slopes = np.bincount(groups, moment * values) / squares
+        fitted[:, output] = slopes[groups] * moment
+        by_chance = np.bincount(groups, (moment * (values - fitted[:, output])) ** 2) / squares
+        fitted[:, output] *= 1 - min(by_chance.sum() / max(float(slopes**2 @ squares), 1e-300), 1)
+    return fitted

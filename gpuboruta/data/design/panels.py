@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuboruta.data.design.filters import Runs, subtract_means
+from gpuboruta.data.design.flow import measure_flow
 from gpuboruta.data.design.grids import SMALLEST, WINDOW, Grid, find_labelled_grid, find_periodic_grids, has_blocks
 from gpuboruta.data.table import Table
 from gpuboruta.data.taming import standardise
@@ -27,9 +28,8 @@ _SMOOTH, _JUMP, _PLAIN_JUMP = 1.08, 1.2, 1.8
 """Ratios of squared steps: two rows apart to one, and across a border to within a block."""
 _CYCLES = (4, 5, 7, 12, 14, 21, 24, 28, 29, 30, 31, 48, 52, 53, 96, 144, 168, 288, 336, 365, 366, 672, 1008, 1440)
 """Blocks of these sizes may be the years, weeks or days of one series."""
-_SMOOTH_PLACES = 7
-"""The means of fewer places can lie on a smooth curve by chance."""
-_FEW_PLACES, _FEW_TIMES = 12, 32
+_PLAIN_LEAD, _LEAN = 0.15, 0.25
+_FEW_TIMES = 32
 _STRETCHES = 4
 
 
@@ -81,27 +81,36 @@ def _as_panel(table: Table, grid: Grid) -> Panel | None:
     by_places = _misleading(subtract_means(target, blocks), subtract_means(columns, blocks), by_place)
     misleading = by_places | _misleading(subtract_means(target, places), subtract_means(columns, places), by_block)
     fewest = np.clip(columns.shape[1], 1, _FEWEST_MISLEADING)
-    if misleading.sum() < fewest or _is_a_pattern(target, by_place):
+    if misleading.sum() < fewest or (table.target.n_classes and _is_a_pattern(target, by_place)):
         return None
 
-    values = np.c_[target, columns[:, misleading]]
-    beyond_places, n_places = subtract_means(values, places), places.max() + 1
-    versions = (values, beyond_places) if n_places >= _SMOOTH_PLACES else (beyond_places,)
-    along_blocks = max(_smoothness(each, by_block) for each in versions)
-    along_places = _smoothness(values, by_place)
-    jump = min(_jump(each, by_block) for each in (values, beyond_places))
-    if (grid.is_faint or (by_places.sum() < fewest and not grid.place_keys)) and jump < _PLAIN_JUMP:
-        return None  # Any period at all cuts a series into blocks whose rows are alike.
-    flows_on = jump < _PLAIN_JUMP if n_places in _CYCLES else jump < _JUMP and by_places.sum() < fewest
-    if flows_on and along_blocks > _SMOOTH and _has_near_neighbours(beyond_places, by_block, by_place):
-        return None  # A single series, whose blocks are its days or years.
+    flow, follows_places = (
+        measure_flow(np.c_[target, columns[:, misleading]], blocks, places),
+        by_places.sum() >= fewest,
+    )
+    is_smooth = flow.along_blocks > _SMOOTH and flow.own_lead > -_PLAIN_LEAD
+    # Any period at all cuts a single series into blocks whose rows are alike, and so do its days or years.
+    is_arbitrary = grid.is_faint or (is_smooth and not follows_places and not grid.place_keys)
+    if flow.jump < _PLAIN_JUMP and (is_arbitrary or (is_smooth and places.max() + 1 in _CYCLES)):
+        return None
+    if flow.jump < _JUMP and is_smooth and not follows_places:
+        return None
+
+    is_by_subject = flow.time_lead + _LEAN * _guess_by_subject(table, grid) > 0
     axes = [(grid.places, grid.place_keys), (grid.blocks, grid.block_keys)]
-    (groups, group_keys), (time, time_keys) = axes[::-1] if along_blocks > along_places else axes
+    (groups, group_keys), (time, time_keys) = axes[::-1] if is_by_subject else axes
     target = _read_target(table, np.arange(table.n_rows))
     keys = group_keys if group_keys and _differ_lastingly(target, groups, time) else ()
     if time_keys and time.max() < _FEW_TIMES and _differ_lastingly(target, time, groups):
         keys += time_keys
     return Panel(groups, time, keys)
+
+
+def _guess_by_subject(table: Table, grid: Grid) -> int:
+    """Positive if blocks seem to be the subjects: a category names subjects, and there are often more times."""
+    both_keys = grid.block_keys, grid.place_keys
+    named = [any(table.peek(np.arange(1), slice(j, j + 1))[1][0] for j in keys) for keys in both_keys]
+    return 2 * (named[0] - named[1]) + int(np.sign(grid.places.max() - grid.blocks.max()))
 
 
 def _is_a_pattern(target: np.ndarray, by_place: Runs) -> bool:
@@ -128,38 +137,6 @@ def _likeness(values: np.ndarray, runs: Runs) -> np.ndarray:
     neighbours = (listed[follows] * listed[follows - 1]).mean(axis=0)
     any_two = (np.square(np.add.reduceat(listed, runs.starts)).sum(axis=0) - squares) / (runs.sizes @ (runs.sizes - 1))
     return np.stack([neighbours, any_two]) / np.maximum(squares / len(listed), 1e-6)
-
-
-def _steps(values: np.ndarray, runs: Runs, lag: int) -> np.ndarray:
-    """Each column's mean squared difference between rows that are so far apart in a run."""
-    listed, ends = values[runs.rows], np.flatnonzero(runs.places >= 2)
-    return np.square(listed[ends] - listed[ends - lag]).sum(axis=0) / max(len(ends), 1)
-
-
-def _ratio(above: np.ndarray, below: np.ndarray) -> float:
-    """The usual ratio of two sizes of step, among the columns that move."""
-    moves = np.maximum(above, below) > 1e-6
-    ratios = np.clip(above[moves] / np.maximum(below[moves], 1e-9), 0.25, 4)
-    return float(np.exp(np.log(ratios).mean())) if moves.any() else 1.0
-
-
-def _smoothness(values: np.ndarray, runs: Runs) -> float:
-    """How much more rows differ two steps apart than one. It is about 1 where their order within runs means nothing."""
-    return _ratio(_steps(values, runs, 2), _steps(values, runs, 1))
-
-
-def _jump(values: np.ndarray, by_block: Runs) -> float:
-    """How much more rows differ across the border of a block than within it, or at any one of a few places."""
-    places = by_block.places[1:] if by_block.sizes.max() <= _FEW_PLACES else np.sign(by_block.places[1:])
-    by_place = Runs.by_label(np.arange(len(places)), places)
-    steps = by_place.means(np.square(np.diff(values, axis=0))[by_place.rows])
-    return min(_ratio(steps[0], within) for within in steps[1:])
-
-
-def _has_near_neighbours(values: np.ndarray, by_block: Runs, by_place: Runs) -> bool:
-    """A few series can seem to lie in a smooth order by chance, but each resembles its own past more."""
-    is_short = len(by_place.starts) < _SMOOTH_PLACES
-    return not is_short or _ratio(_steps(values, by_block, 1), _steps(values, by_place, 1)) < _JUMP
 
 
 def _differ_lastingly(target: np.ndarray, labels: np.ndarray, across: np.ndarray) -> bool:

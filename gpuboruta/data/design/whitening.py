@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from gpuboruta.data.design.filters import Filter, GroupContrasts, Innovations, Runs
-from gpuboruta.data.design.moments import fit_moments
+from gpuboruta.data.design.moments import fit_loadings, fit_moments
 from gpuboruta.data.rows import RowDesign
 
 _BALANCED = 0.4
@@ -34,7 +34,7 @@ class Whitening:
     refinements: list[tuple[int, Innovations]] = field(default_factory=list)
     """Further filters for single outputs of the target, whose memory differs from the others'."""
     correction: np.ndarray | None = None
-    """What the filters leave in the target of the effects that the series of a panel with gaps share."""
+    """What the filters leave in the target of the effects that the series of a panel share."""
 
     def apply(self, values: np.ndarray) -> np.ndarray:
         values = np.array(values, np.float64, order="F")
@@ -89,8 +89,8 @@ def plan_whitening(design: RowDesign, target: np.ndarray, outcome: np.ndarray, k
             means = forget_past(means, None) if len(means) >= _FEWEST_MEANS else means
         plan.parts.append(means if keeps_means else means[:0])
     if time is not None and len(rows) and _share_moments(moments := Runs.by_label(rows, time), target):
-        if design.groups is not None and plan.has_memory:
-            plan.correction = _echoes_of_moments(plan, design, unfiltered, rows)
+        if design.groups is not None:
+            plan.correction = _shared_in_part(plan, design, unfiltered, target, rows)
         rows, means = contrast(moments)
         if plan.correction is not None:
             plan.filters[-1].apply(plan.correction)
@@ -111,17 +111,22 @@ def plan_whitening(design: RowDesign, target: np.ndarray, outcome: np.ndarray, k
     return plan
 
 
-def _echoes_of_moments(plan: Whitening, design: RowDesign, target: np.ndarray, rows: np.ndarray) -> np.ndarray | None:
-    """What all series share at each moment, after the filters so far. None for a panel without gaps.
+def _shared_in_part(
+    plan: Whitening, design: RowDesign, target: np.ndarray, filtered: np.ndarray, rows: np.ndarray
+) -> np.ndarray:
+    """What the series of a panel share, but not so equally that contrasts within a moment would cancel it.
 
-    A series that skipped a moment has another past than the rest, so contrasts within a moment would not cancel it.
+    A series that skipped a moment has another past than the rest, and a large one feels each moment more.
+    `filtered` is the target after the filters so far, and `rows` are those that they leave.
     """
-    assert design.groups is not None
-    assert design.time is not None
-    n_moments, n_groups = len(np.unique(design.time)), len(np.unique(design.groups))
-    if n_moments * n_groups == design.n_rows or len(rows) < _FEWEST_SERIES * n_moments:
-        return None
-    return plan.apply(fit_moments(target, design.groups, design.time))
+    groups, time, shared = design.groups, design.time, np.zeros_like(filtered)
+    assert groups is not None
+    assert time is not None
+    n_moments, n_groups = len(np.unique(time)), len(np.unique(groups))
+    if plan.has_memory and n_moments * n_groups != design.n_rows and len(rows) >= _FEWEST_SERIES * n_moments:
+        shared = plan.apply(fit_moments(target, groups, time))
+    shared[rows] += fit_loadings(filtered[rows], groups[rows], time[rows])
+    return shared
 
 
 def _alternate_pairs(runs: Runs, outcome: np.ndarray) -> Runs:
