@@ -217,11 +217,15 @@ def cluster(cap):
         moved.append(len(pickle.dumps((jobs, results))))
         return results
 
-    yield "Workers", "Time", "kB moved per round"
+    small = problems.make("plain:5000:100", 0)
+    slow = {"forest": "random_forest", "n_estimators": 30, "max_iter": 8}
+    yield "Workers", "Time", "kB moved per round", "Time with scikit-learn's forest on 5,000 x 100"
     for count in (1, 2):
         options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
         with LocalCluster(n_workers=count, silence_logs=40, **options) as local, Client(local) as client:
             moved.clear()
             with mock.patch.object(dask_pools.CopiedPool, "map", weighed):
                 n_rounds = _fit(X, y, client=client).n_iter_
-            yield count, f"{seconds(lambda: _fit(X, y, client=client)):.2f} s", f"{sum(moved) / n_rounds / 1000:.1f}"
+            own = seconds(lambda: _fit(X, y, client=client))
+            other = seconds(lambda: _fit(small.X, small.y, client=client, **slow))
+            yield count, f"{own:.2f} s", f"{sum(moved) / n_rounds / 1000:.1f}", f"{other:.2f} s"

@@ -48,10 +48,14 @@ def names(group: str) -> list[str]:
 
 
 def make(name: str, seed: int) -> Problem:
-    """By name, "plain:ROWS:COLUMNS" for numbers alone, or "file:NAME" for a data set of the suite."""
+    """By name, "plain:ROWS:COLUMNS" for numbers alone, "classes:COUNT", or "file:NAME" for a data set of the suite."""
     own, (kind, *details) = OTHER_KINDS | OTHER_SHAPES, name.split(":")
     if kind == "plain":
         return plain(np.random.default_rng(seed), *map(int, details))
+    if kind == "classes":
+        return hundred_classes(np.random.default_rng(seed), 50_000, 200, int(details[0]))
+    if kind == "very_sparse":
+        return very_sparse(np.random.default_rng(seed))
     if kind == "file":
         frame = pd.read_csv(SUITE.parent / "data" / f"{details[0]}.csv.gz")
         y = pd.factorize(frame.pop("target"))[0]
@@ -88,6 +92,13 @@ def sparse_counts(rng, n=5000, p=1000):
     return _first(10, scipy.sparse.csr_array(X), _coin(rng, X[:, :10] @ np.linspace(0.8, 2, 10) - 1))
 
 
+def very_sparse(rng, n=100_000, p=50_000):
+    """One cell in a thousand is stored."""
+    cells = rng.integers([[n], [p]], size=(2, n * p // 1000), dtype=np.int32)
+    X = scipy.sparse.csr_array((0.5 + rng.random(cells.shape[1], np.float32), tuple(cells)), shape=(n, p))
+    return _first(10, X, _coin(rng, 3 * X[:, :10].sum(axis=1)))
+
+
 def zero_inflated(rng):
     """Claims: three columns decide whether there is one, and three others its size."""
     X = rng.normal(size=(5000, 80))
@@ -102,10 +113,10 @@ def sorted_by_class(rng):
     return _first(6, X, y)
 
 
-def hundred_classes(rng, n=10_000, p=100):
+def hundred_classes(rng, n=10_000, p=100, n_classes=100):
     """Ten columns whose means differ a little from class to class."""
-    y, X = rng.integers(100, size=n), rng.normal(size=(n, p)).astype(np.float32)
-    X[:, :10] += (rng.normal(size=(100, 10)) * np.linspace(0.1, 0.5, 10))[y]
+    y, X = rng.integers(n_classes, size=n), rng.normal(size=(n, p)).astype(np.float32)
+    X[:, :10] += (rng.normal(size=(n_classes, 10)) * np.linspace(0.1, 0.5, 10))[y]
     return _first(10, X, y)
 
 

@@ -162,6 +162,9 @@ class _Pandas(Container):
 
     def _read(self, columns: slice, rows: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         positions, dtypes = range(self.n_columns)[columns], self._dtypes[columns]
+        if len(positions) == 1 and isinstance(dtypes[0], np.dtype) and dtypes[0].kind in "biuf":
+            column = self.data.iloc[:, positions[0]].to_numpy()
+            return _ordered((column if rows is None else column.take(rows))[:, None])
         # Wide frames are fast only when the columns of one plain type move together.
         groups: dict[str, list[int]] = defaultdict(list)
         for j, dtype in enumerate(dtypes):

@@ -110,7 +110,10 @@ def test_a_steadily_growing_column_is_no_sort_key_among_wandering_ones():
 
 
 def test_series_that_feel_their_shared_days_unequally():
-    rng, (store, day) = np.random.default_rng(0), np.divmod(np.arange(40 * 150), 150)
-    values = 2 * rng.normal(1, 0.5, (40, 1, 21)) * rng.normal(size=(150, 1)) + rng.normal(size=(40, 150, 21))
-    X = (values - values.mean(axis=0))[store, day, 1:]
-    assert having(fit(X, values[store, day, 0] + 0.2 * X[:, 0], groups=store, time=day), "confirmed") == ["x0"]
+    rng, (store, day), n_wrong = np.random.default_rng(0), np.divmod(np.arange(40 * 150), 150), 0
+    for _ in range(10):
+        values = 2 * rng.normal(1, 0.5, (40, 1, 21)) * rng.normal(size=(150, 1)) + rng.normal(size=(40, 150, 21))
+        X = (values - values.mean(axis=0))[store, day, 1:]
+        fitted = fit(X, values[store, day, 0] + 0.2 * X[:, 0], groups=store, time=day)
+        n_wrong += len(set(having(fitted, "confirmed")) ^ {"x0"})
+    assert n_wrong <= 5  # Taking every series to feel them alike confirms about 120 columns.

@@ -231,3 +231,12 @@ def test_the_amounts_of_a_column_of_mostly_zeros_are_told_apart():
     report = MinimalSubset(1, random_state=0).fit(X, y).report_
     assert report.index[0] == "x1"
     assert report["loss"].iloc[0] < 1.08
+
+
+def test_a_shortlist_of_a_very_wide_table_finds_what_only_later_shows(monkeypatch):
+    monkeypatch.setattr("gpuboruta.forests.booster.candidates._VERY_WIDE", 100)
+    monkeypatch.setattr("gpuboruta.forests.booster.candidates._LISTED", 4)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 400))
+    y = X[:, [0, 50, 100, 150, 200]] @ [8, 6, 4, 3, 2] + 0.5 * X[:, 399] + rng.normal(size=3000)
+    assert MinimalSubset(random_state=0).fit(X, y).get_support(indices=True).tolist() == [0, 50, 100, 150, 200, 399]

@@ -47,6 +47,18 @@ def subtract_means(values: np.ndarray, strata: np.ndarray | None) -> np.ndarray:
     return centred
 
 
+def subtract_fit(values: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    """Less their least-squares fit to a few centred terms."""
+    slopes = np.linalg.lstsq(terms.T @ terms, terms.T @ values, rcond=1e-12)[0]
+    return values - (slopes.T @ terms.T).T
+
+
+def quick_fft_size(least: int) -> int:
+    """A power of two times a small number."""
+    unit = 1 << max(least.bit_length() - 3, 0)
+    return next(unit * factor for factor in (4, 5, 6, 8) if unit * factor >= least)
+
+
 @dataclass(frozen=True)
 class Runs:
     """Rows that are listed run by run: the members of each group, or the moments of each series."""

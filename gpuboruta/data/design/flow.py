@@ -8,8 +8,8 @@ import numpy as np
 
 from gpuboruta.data.design.filters import Runs, subtract_means
 
-_SMOOTH_PLACES = 7
-"""The means of fewer places can lie on a smooth curve by chance."""
+_LUCK = 1.5
+"""The means of a few places, in a few columns, can lie on a smooth curve by chance."""
 _FEW_PLACES, _LONG = 12, 50
 
 
@@ -29,13 +29,13 @@ def measure_flow(values: np.ndarray, blocks: np.ndarray, places: np.ndarray) -> 
     by_block, by_place = (Runs.by_label(np.arange(len(values)), labels) for labels in (blocks, places))
     beyond_places = subtract_means(values, places)
     own = subtract_means(beyond_places, blocks)
-    versions = (values, beyond_places) if places.max() + 1 >= _SMOOTH_PLACES else (beyond_places,)
     own_along, own_across = (np.log(_smoothness(own, runs)) for runs in (by_block, by_place))
     along, across = (np.log(_smoothness(values, runs)) for runs in (by_block, by_place))
     # What is a row's own tells time best, since subjects too can stand in a smooth order. A short axis tells little.
     n_along, n_across = (min(len(runs.starts), _LONG) - 2 for runs in (by_place, by_block))
+    by_chance = _LUCK / np.sqrt(len(by_place.starts) * values.shape[1])
     return Flow(
-        along_blocks=max(_smoothness(each, by_block) for each in versions),
+        along_blocks=max(_smoothness(beyond_places, by_block), float(np.exp(along - by_chance))),
         own_lead=float(own_along - own_across),
         time_lead=float((own_along + along / 2) * n_along**0.5 - (own_across + across / 2) * n_across**0.5),
         jump=min(_jump(each, by_block) for each in (values, beyond_places)),

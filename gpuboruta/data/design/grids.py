@@ -13,13 +13,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from gpuboruta.data.design.filters import quick_fft_size
 from gpuboruta.data.table import Table
 from gpuboruta.data.taming import standardise
 
 SMALLEST = 3
 """The fewest blocks of a grid, and the fewest rows of its usual block."""
 WINDOW = 1 << 15
-_MOST_COLUMNS = 256
+_MOST_COLUMNS, _MOST_LABELS = 256, 24
 _GLANCE = 48
 _MOST_TRIED, _MOST_PAIRED, _MOST_PERIODS = 12, 6, 3
 _SPARSEST = 3
@@ -44,8 +45,7 @@ class Grid(NamedTuple):
 
 def has_blocks(table: Table) -> bool:
     """Whether the table is sorted by a column whose values repeat. It takes a glance at a few rows."""
-    rows = np.r_[:_GLANCE, np.linspace(_GLANCE, table.n_rows - 1, _GLANCE).astype(int)] % table.n_rows
-    block, _ = table.peek(np.sort(rows), slice(0, _MOST_COLUMNS))
+    block = _glance(table)
     rises, falls = block[1:] > block[:-1], block[1:] < block[:-1]
     is_sorted = (rises.any(axis=0) != falls.any(axis=0)) & ~np.isnan(block).any(axis=0)
     changes = (rises | falls)[:, is_sorted]
@@ -54,9 +54,11 @@ def has_blocks(table: Table) -> bool:
 
 def find_labelled_grid(table: Table) -> Grid | None:
     """The grid with the largest blocks in which one or two columns never repeat within a block."""
-    block, _ = table.peek(np.arange(min(table.n_rows, WINDOW)), slice(0, _MOST_COLUMNS))
-    labels = {j: _number(block[:, j]) for j in np.flatnonzero((np.floor(block) == block).all(axis=0)).tolist()}
-    for column, by_resets, blocks in _list_blocks(block, list(labels)):
+    glance, rows = np.sort(_glance(table), axis=0), np.arange(min(table.n_rows, WINDOW))
+    is_label = (np.floor(glance) == glance).all(axis=0) & ((glance[1:] > glance[:-1]).sum(axis=0) >= SMALLEST - 1)
+    values = {j: table.peek(rows, slice(j, j + 1))[0][:, 0] for j in _at_the_ends(np.flatnonzero(is_label).tolist())}
+    labels = {column: _number(each) for column, each in values.items()}
+    for column, by_resets, blocks in _list_blocks(values):
         for keys in _list_place_keys(labels, blocks):
             grid = _read_grid(table, column, by_resets, keys)
             if _are_places(grid.places, grid.blocks):
@@ -91,11 +93,22 @@ def _find_peaks(steps: np.ndarray) -> np.ndarray:
     """
     steps = standardise(standardise(steps, ranks=False).clip(-_FARTHEST, _FARTHEST), ranks=False)
     n_lags = len(steps) // SMALLEST + 2
-    size = -(-(len(steps) + n_lags) // 256) * 256
+    size = quick_fft_size(len(steps) + n_lags)
     sums = np.fft.irfft(np.square(np.abs(np.fft.rfft(steps, size, axis=0))).sum(axis=1), size)[:n_lags]
     by_chance = np.linalg.norm(steps.T @ steps) / len(steps) * np.sqrt(len(steps) - np.arange(n_lags))
     z_scores = sums / np.maximum(by_chance, 1e-300)
     return np.r_[0, z_scores[1:-1] - np.maximum(np.maximum(z_scores[:-2], z_scores[2:]), 0)]
+
+
+def _glance(table: Table) -> np.ndarray:
+    """The first few rows, then a few from all over the table."""
+    rows = np.r_[:_GLANCE, np.linspace(_GLANCE, table.n_rows - 1, _GLANCE).astype(int)]
+    return table.peek(rows, slice(0, _MOST_COLUMNS))[0]
+
+
+def _at_the_ends(columns: list[int]) -> list[int]:
+    """Of many, the first and the last, which is where tables have their keys."""
+    return columns if len(columns) <= _MOST_LABELS else columns[: _MOST_LABELS - 6] + columns[-6:]
 
 
 def _number(values: np.ndarray) -> np.ndarray:
@@ -109,11 +122,11 @@ def _cut(values: np.ndarray, by_resets: bool) -> np.ndarray:
     return np.r_[0, np.cumsum(ends)]
 
 
-def _list_blocks(block: np.ndarray, columns: list[int]) -> list[tuple[int, bool, np.ndarray]]:
+def _list_blocks(columns: dict[int, np.ndarray]) -> list[tuple[int, bool, np.ndarray]]:
     """The distinct ways to cut the rows into blocks. Much larger blocks come first, and otherwise more even ones."""
     found: dict[bytes, tuple[float, int, bool, np.ndarray]] = {}
     for by_resets, column in itertools.product((False, True), columns):
-        blocks = _cut(block[:, column], by_resets)
+        blocks = _cut(columns[column], by_resets)
         sizes = np.bincount(blocks)
         if SMALLEST <= len(sizes) <= len(blocks) // SMALLEST:
             found.setdefault(sizes.tobytes(), (sizes.std() / sizes.mean(), column, by_resets, blocks))

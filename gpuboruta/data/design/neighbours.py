@@ -6,13 +6,15 @@ which is all that a shuffled table costs. A table that is merely sorted, by its 
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from enum import Enum, auto
+from typing import NamedTuple
 
 import numpy as np
 
 from gpuboruta.data.containers import Partitioned
 from gpuboruta.data.design.covariates import build_basis, fit_linear
-from gpuboruta.data.design.filters import subtract_means
+from gpuboruta.data.design.filters import quick_fft_size, subtract_fit, subtract_means
 from gpuboruta.data.design.stated import Covariate
 from gpuboruta.data.table import Table
 from gpuboruta.data.taming import standardise, tame
@@ -22,7 +24,7 @@ _FEWEST_ROWS = 40
 _SHORTEST_SERIES = 8
 _WINDOW = 1 << 14
 _MOST_LAGS = 256
-_PROBED_COLUMNS = 128
+_PROBED_COLUMNS = (24, 128)
 _FEW_RUNS = 32
 _INFLATION, _INFLATION_WITH_FEW_RUNS = 1.25, 8
 """By how much the order must inflate the variance of some column's test. Filtering classes that come in a few
@@ -68,10 +70,34 @@ def classify_order(table: Table, covariates: list[Covariate]) -> Order:
     if not views or _is_a_pattern(table.target.values[rows], target):
         return Order.MEANINGLESS
 
-    columns = subtract_means(standardise(table.peek(rows, table.spread_columns(_PROBED_COLUMNS))[0]), strata)
+    window = _Window(rows, strata, target, views, n_runs, is_sorted, is_unbroken=step == 1)
+    for n_probed in _PROBED_COLUMNS:  # A few columns are enough to show most series.
+        order_kind = _classify_by_columns(table, window, n_probed)
+        if order_kind is Order.SERIES or n_probed >= table.n_columns:
+            break
+    return order_kind
+
+
+class _Window(NamedTuple):
+    """The rows that are looked at, and what their target has shown."""
+
+    rows: np.ndarray
+    strata: np.ndarray | None
+    target: np.ndarray
+    views: Sequence[Callable[[np.ndarray], np.ndarray]]
+    """Those in which the target follows the order."""
+    n_runs: int
+    is_sorted: bool
+    is_unbroken: bool
+    """Whether no rows are skipped."""
+
+
+def _classify_by_columns(table: Table, window: _Window, n_probed: int) -> Order:
+    rows, strata, target, views, n_runs, is_sorted, is_unbroken = window
+    columns = subtract_means(standardise(table.peek(rows, table.spread_columns(n_probed))[0]), strata)
     if keys := [key[rows] for key in table.target.sort_keys()]:  # Columns follow whatever the rows are sorted by.
         basis = subtract_means(tame(np.column_stack(keys).astype(np.float64)), strata)
-        columns = columns - basis @ np.linalg.lstsq(basis, columns, rcond=1e-8)[0]
+        columns = subtract_fit(columns, basis)
     is_smooth = isinstance(table.target, ClassTarget) and _most_are_smooth(target, columns)
     few_runs = isinstance(table.target, ClassTarget) and n_runs < _FEW_RUNS and not is_smooth
     factor = _INFLATION_WITH_FEW_RUNS if few_runs else _INFLATION
@@ -80,9 +106,9 @@ def classify_order(table: Table, covariates: list[Covariate]) -> Order:
         return Order.MEANINGLESS
     if is_sorted and not is_smooth:
         return Order.SORTED_BY_TARGET
-    if groups is None and step == 1 and _change_together(table.target.values[rows], columns):
+    if strata is None and is_unbroken and _change_together(table.target.values[rows], columns):
         return Order.SUBJECTS
-    key = _bins_of_sort_key(table, rows) if groups is None and not _many_wander(columns) else None
+    key = _bins_of_sort_key(table, rows) if strata is None and not _many_wander(columns) else None
     if key is None:
         return Order.SERIES
     beyond_key = ((subtract_means(view(target), key), subtract_means(view(columns), key)) for view in views)
@@ -123,7 +149,7 @@ def _count_runs(table: Table, order: np.ndarray | None) -> tuple[int, bool]:
 def _autocovariances(values: np.ndarray) -> np.ndarray:
     """Shape (n_lags + 1, k), from lag 0, for centred columns."""
     n_lags = min(len(values) // 8, _MOST_LAGS)
-    size = -(-(len(values) + n_lags) // 256) * 256
+    size = quick_fft_size(len(values) + n_lags)
     spectrum = np.fft.rfft(values, size, axis=0)
     return np.fft.irfft(spectrum.real**2 + spectrum.imag**2, size, axis=0)[: n_lags + 1]
 
@@ -153,7 +179,7 @@ def _inflates(target: np.ndarray, columns: np.ndarray, factor: float) -> bool:
     """
     if not _follows_order(target):
         return False
-    covariances, of_target = _autocovariances(_unexplained(target, columns)), _target_autocorrelations(target)
+    covariances, of_target = _autocovariances(subtract_fit(columns, target)), _target_autocorrelations(target)
     of_target = of_target * np.linspace(1, 0, len(of_target), endpoint=False)
     excess = 2 * of_target @ covariances[1:] / np.maximum(covariances[0], 1e-6 * len(columns))
     # By chance the inflation is a chi-square over its degrees of freedom, whose cube root is about normal.
@@ -163,7 +189,7 @@ def _inflates(target: np.ndarray, columns: np.ndarray, factor: float) -> bool:
 
 def _most_are_smooth(target: np.ndarray, columns: np.ndarray) -> bool:
     """Whether most columns hardly move from row to row, beyond the target. Neither sorting nor batches do that."""
-    unexplained = _unexplained(target, columns)
+    unexplained = subtract_fit(columns, target)
     variances = unexplained.var(axis=0)
     is_smooth = np.diff(unexplained, axis=0).var(axis=0) < _SMOOTH * variances
     return len(variances) >= 4 and bool(is_smooth.mean() > 0.6)
@@ -175,10 +201,6 @@ def _many_wander(columns: np.ndarray) -> bool:
     goes_both_ways = np.minimum((steps > 0).mean(axis=0), (steps < 0).mean(axis=0)) > 0.1
     adds_up = (steps[1:] + steps[:-1]).var(axis=0) > _WANDERING * steps.var(axis=0)
     return bool(np.count_nonzero(goes_both_ways & adds_up) >= max(2, columns.shape[1] / 4))
-
-
-def _unexplained(target: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    return columns - target @ np.linalg.lstsq(target, columns, rcond=1e-8)[0]
 
 
 def _change_together(values: np.ndarray, columns: np.ndarray) -> bool:

@@ -11,14 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuboruta.data.design.filters import Runs, subtract_means
+from gpuboruta.data.design.filters import Runs, subtract_fit, subtract_means
 from gpuboruta.data.design.flow import measure_flow
 from gpuboruta.data.design.grids import SMALLEST, WINDOW, Grid, find_labelled_grid, find_periodic_grids, has_blocks
 from gpuboruta.data.table import Table
 from gpuboruta.data.taming import standardise
 
-_FEWEST_ROWS, _PROBED_ROWS = 60, 1 << 13
-_PROBED_COLUMNS, _PERIOD_COLUMNS, _MOST_OUTPUTS = 64, 12, 4
+_FEWEST_ROWS, _PROBED_ROWS = 60, 1 << 12
+_PROBED_CELLS, _FEWEST_PROBED = 40 << 12, 16
+_PERIOD_COLUMNS, _MOST_OUTPUTS = 8, 4
+_FLOW_COLUMNS = 20
 _CLEAR = 4.0
 """A Z-score."""
 _INFLATION = 1.15
@@ -72,9 +74,9 @@ def _list_grids(table: Table, is_suspect: bool) -> Iterator[Grid]:
 
 
 def _as_panel(table: Table, grid: Grid) -> Panel | None:
-    rows = np.arange(max(min(table.n_rows, _PROBED_ROWS), int(np.searchsorted(grid.blocks, 2 * SMALLEST))))
+    rows = np.arange(max(min(table.n_rows, _PROBED_ROWS), int(np.searchsorted(grid.blocks, SMALLEST + 1))))
     blocks, places = grid.blocks[rows], np.unique(grid.places[rows], return_inverse=True)[1]
-    probed = table.spread_columns(_PROBED_COLUMNS)
+    probed = table.spread_columns(max(_PROBED_CELLS // max(len(rows), _PROBED_ROWS), _FEWEST_PROBED))
     is_key = np.isin(np.arange(table.n_columns)[probed], grid.block_keys + grid.place_keys)
     target, columns = _read_target(table, rows), standardise(table.peek(rows, probed)[0][:, ~is_key])
     by_block, by_place = Runs.by_label(rows, blocks), Runs.by_label(rows, places)
@@ -85,7 +87,7 @@ def _as_panel(table: Table, grid: Grid) -> Panel | None:
         return None
 
     flow, follows_places = (
-        measure_flow(np.c_[target, columns[:, misleading]], blocks, places),
+        measure_flow(np.c_[target, columns[:, misleading][:, :_FLOW_COLUMNS]], blocks, places),
         by_places.sum() >= fewest,
     )
     is_smooth = flow.along_blocks > _SMOOTH and flow.own_lead > -_PLAIN_LEAD
@@ -121,7 +123,7 @@ def _is_a_pattern(target: np.ndarray, by_place: Runs) -> bool:
 
 def _misleading(target: np.ndarray, columns: np.ndarray, runs: Runs) -> np.ndarray:
     """The mask of the columns in which the rows of a run are alike, as in the target, beyond what it explains."""
-    unexplained = columns - target @ np.linalg.lstsq(target, columns, rcond=1e-8)[0]
+    unexplained = subtract_fit(columns, target)
     n_others = np.array([2.0, runs.sizes @ (runs.sizes - 1) / len(target)])[:, None]
     by_chance = np.sqrt(2 / (n_others * len(target)))
     of_target, of_columns = (_likeness(values, runs) for values in (target, unexplained))

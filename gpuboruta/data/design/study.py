@@ -30,6 +30,7 @@ _ORDER_NOTES = {
     ),
 }
 _IGNORED_ORDER = "Neighbouring rows are alike, which the published algorithm ignores. time=True allows for it."
+_FEW_COPIES = 0.005
 _UNCHECKED = "A Dask collection is not checked for copies of rows or for dependence between neighbours."
 
 
@@ -92,7 +93,8 @@ def read_study(table: Table, stated: StatedDesign, rng: np.random.Generator, inf
         members, order = np.empty(sets.max() + 1, int), table.design.random_order(rng)
         members[sets[order]] = order
         table = table.take(members)
-        order_kind = order_kind if order_kind is Order.MEANINGLESS else classify_order(table, covariates)
+        if order_kind is not Order.MEANINGLESS and n_copies > _FEW_COPIES * table.n_rows:
+            order_kind = classify_order(table, covariates)
     panel = _complete_panel(table, stated, is_series=order_kind is not Order.MEANINGLESS)
     if (panel or order_kind in (Order.SERIES, Order.SUBJECTS)) and not infers_time:
         return Study(table, covariates, [*notes, _IGNORED_ORDER, *described])

@@ -23,6 +23,7 @@ USUAL_GAIN = 4.0
 """What a useless column gains within a tree's nodes when rows are independent and alike."""
 _UNIT_TURNS = 18
 ASSOCIATION_ROWS = 4096
+_VERY_WIDE, _LISTED = 1 << 14, 128
 
 
 class GainScanner:
@@ -47,10 +48,19 @@ class GainScanner:
             signs = rng.integers(2, size=(_UNIT_TURNS, units.max() + 1), dtype=np.int8)[:, units[table.rows]]
         self._turned_weights = [table.device.put(weights * (2 * sign - 1)) for sign in signs]
 
-    def measure(self, model: Model) -> np.ndarray:
-        """Every column's gain."""
+    def measure(self, model: Model, columns: np.ndarray | None = None) -> np.ndarray:
+        """Every column's gain; or that of these columns and their neighbours, and NaN for the others."""
+        table = self._booster.table
         tables = [self._booster.tables] * (N_CONTEXTS if model.trees else 1)
-        return self._scan(model, tables, self._booster.table.column_jobs(len(model.scores)))
+        if columns is None:
+            return self._scan(model, tables, table.column_jobs(len(model.scores)))
+        groups = np.unique(columns // PER_WORD)
+        jobs = [
+            (slice(PER_WORD * g, min(PER_WORD * (g + 1), table.n_columns)), slice(g, g + 1)) for g in groups.tolist()
+        ]
+        return np.where(
+            np.isin(np.arange(table.n_columns) // PER_WORD, groups), self._scan(model, tables, jobs), np.nan
+        )
 
     def measure_inflation(self, model: Model, column: int) -> float:
         """How many times more than usual a column gains from residuals that were turned round; at least one."""
@@ -98,3 +108,31 @@ def measure_associations(table: BinnedTable, column: int) -> np.ndarray:
 
     table.threads.starmap(scan, table.column_jobs())
     return to_host(association)
+
+
+class Shortlist:
+    """Scans only the most promising columns of a very wide table, for as long as one of them is clearly useful."""
+
+    def __init__(self, scanner: GainScanner, bar: float) -> None:
+        self._scanner, self._bar = scanner, bar
+        self._gains = np.zeros(0)
+        self._listed: np.ndarray | None = None
+        self._size_when_listed = 0
+        self._has_changed = False
+        """Whether the model may have gained a clear column since all were scanned."""
+
+    def measure(self, model: Model) -> np.ndarray:
+        """Every column's gain. That of a column outside the list may be from an earlier, similar model."""
+        columns = model.columns
+        if self._listed is not None and len(columns) < 2 * self._size_when_listed:
+            self._has_changed |= bool(self._gains[columns[-1]] > self._bar)
+            fresh = self._scanner.measure(model, np.r_[self._listed, columns])
+            self._gains = np.where(np.isnan(fresh), self._gains, fresh)
+            others = np.delete(np.arange(len(fresh)), columns)
+            best = others[self._gains[others].argmax()]
+            if not np.isnan(fresh[best]) and (fresh[best] > self._bar or not self._has_changed):
+                return self._gains.copy()
+        self._gains, self._size_when_listed, self._has_changed = self._scanner.measure(model), len(columns), False
+        if len(self._gains) >= _VERY_WIDE:
+            self._listed = np.argsort(-self._gains, kind="stable")[:_LISTED]
+        return self._gains.copy()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuboruta.data.table import Table
-from gpuboruta.forests.booster.candidates import GainScanner, measure_associations
+from gpuboruta.forests.booster.candidates import GainScanner, Shortlist, measure_associations
 from gpuboruta.forests.booster.details import read_detail
 from gpuboruta.forests.booster.drift import DriftCheck, is_single_series
 from gpuboruta.forests.booster.gradient_boosting import Booster, Model, Split
@@ -63,6 +63,7 @@ class ForwardSearch:
         self.associations: list[np.ndarray] = []
         """For each column of the model, how closely every column follows it."""
         self._scanner = GainScanner(booster, rng)
+        self._shortlist = Shortlist(self._scanner, self.bar)
         self._source = source
         self._rng = rng
         sizes = to_host(table.packed.sizes)
@@ -172,7 +173,7 @@ class ForwardSearch:
     def _rescan(self) -> None:
         columns = self.model.columns
         self.associations += [measure_associations(self.booster.table, j) for j in columns[len(self.associations) :]]
-        gains = self._scanner.measure(self.model)
+        gains = self._shortlist.measure(self.model)
         # The model's columns always have a little left to give, and a column gives that too as far as it follows one.
         shared = np.zeros(len(gains))
         for column, association in zip(columns, self.associations, strict=True):
