@@ -58,7 +58,10 @@ def classes_and_sparse(cap):
     """Growth with the number of classes, and a sparse table that would take 9 GB if it were prepared at once."""
     yield "Problem", "gpuboruta"
     for n_classes in (2, 8, 32, 128, 512):
-        yield f"50,000 x 200, {n_classes} classes", measure("ours", f"classes:{n_classes}", range(3))
+        yield (
+            f"50,000 x 200, {n_classes} classes",
+            measure("ours", f"classes:{n_classes}", range(3), task="classification"),
+        )
     yield "100,000 x 50,000, 0.1% stored", measure("ours", "very_sparse")
 
 

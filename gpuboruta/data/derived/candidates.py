@@ -43,7 +43,7 @@ class _Partners(NamedTuple):
     columns: np.ndarray
     splits: np.ndarray
     signs: np.ndarray
-    """float32 (n_rows, k), standardised."""
+    """int8 (k, n_rows) at first; then standardised float32 (n_rows, k), for the rows that slopes are screened on."""
 
 
 def find_candidates(
@@ -56,10 +56,11 @@ def find_candidates(
     own = np.zeros(sample.n_columns)
     np.maximum.at(own, everyone.columns, screening.trends(scores, everyone.signs))
     is_open = own[everyone.columns] < _SURE
+    n_pairs = len(scores) * sum(len(is_open) if own[source] < _SURE else int(is_open.sum()) for source, _ in groupings)
+    n_sloped = min(sample.n_rows, _MOST_PRODUCTS // n_pairs) if with_slopes and n_pairs else 0
+    everyone = everyone._replace(signs=screening.standardised(everyone.signs[:, : max(n_sloped, 1)].T))
     undecided = _Partners(*(part.compress(is_open, axis=-1) for part in everyone))
     partners = [everyone if own[source] < _SURE else undecided for source, _ in groupings]
-    n_pairs = len(scores) * sum(len(each.columns) for each in partners)
-    n_sloped = min(sample.n_rows, _MOST_PRODUCTS // n_pairs) if with_slopes and n_pairs else 0
 
     def screen(grouping: tuple[int, str], codes: np.ndarray, others: _Partners) -> list[Candidate]:
         (source, name), slots, derivation, found = grouping, as_slots(codes), Derivation(*grouping), []
@@ -85,7 +86,7 @@ def _list_partners(block: np.ndarray, n_levels: np.ndarray) -> _Partners:
     for place, column in enumerate(categories.tolist(), len(ordered)):
         slots = as_slots(block[:, column]).astype(np.uint8)  # Only the lowest bits count.
         signs[place :: len(categories)] = [screening.level_signs(slots, split + 1) for split in range(_SPLITS)]
-    return _Partners(np.concatenate([ordered, *[categories] * _SPLITS]), splits, screening.standardised(signs.T))
+    return _Partners(np.concatenate([ordered, *[categories] * _SPLITS]), splits, signs)
 
 
 def _levels(sample: Table, block: np.ndarray, groupings: list[tuple[int, str]]) -> Iterator[np.ndarray]:

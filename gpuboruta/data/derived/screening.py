@@ -12,9 +12,11 @@ from numba import uint64
 
 from gpuboruta.data.target import Target
 from gpuboruta.runtime.jit import kernel
+from gpuboruta.runtime.pool import spans
 
 _MOST_SCORES = 4
 _QUANTILE_ROWS = 512
+_CACHED_CELLS = 1 << 17
 
 
 def score_rows(target: Target) -> np.ndarray:
@@ -40,8 +42,13 @@ def level_signs(slots: np.ndarray, split: int) -> np.ndarray:
 
 
 def trends(scores: np.ndarray, signs: np.ndarray) -> np.ndarray:
-    """For each column of `signs`, the size of the Z-score of its best correlation with a score."""
-    return np.abs(np.einsum("sr,rk->sk", scores, signs)).max(axis=0) / len(signs) ** 0.5
+    """For each row of `signs`, the size of the Z-score of its best correlation with a score."""
+    z_scores = []
+    for span in spans(len(signs), _CACHED_CELLS // signs.shape[1]):
+        values = signs[span].astype(np.float32)
+        squares = np.einsum("kr,kr->k", values, values) - np.square(values.sum(axis=1)) / signs.shape[1]
+        z_scores.append(np.abs(values @ scores.T).max(axis=1) / np.sqrt(np.maximum(squares, 1)))
+    return np.concatenate(z_scores)
 
 
 def roughness(slots: np.ndarray, scores: np.ndarray) -> float:

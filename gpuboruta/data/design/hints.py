@@ -55,7 +55,7 @@ def _find_subjects(table: Table, rows: np.ndarray, numbers: np.ndarray) -> int |
     best, most_alike, tamed = None, _CLUSTERED, functools.cache(lambda: tame(numbers[:, :24]))
     for columns in spans(min(table.n_columns, 16 * _PROBED_COLUMNS), 2 * _PROBED_COLUMNS):
         glance, n_levels = table.peek(rows[:: -(-len(rows) // _GLANCE)], columns)
-        for j in _list_labels(glance)[:_PROBED_COLUMNS].tolist():
+        for j in _list_labels(glance, n_levels)[:_PROBED_COLUMNS].tolist():
             block, _ = table.peek(rows, slice(columns.start + j, columns.start + j + 1))
             labels, distinct = pd.factorize(block[:, 0], sort=True, use_na_sentinel=False)
             if not _FEWEST_SUBJECTS <= len(distinct) <= len(rows) * 0.9:
@@ -67,11 +67,12 @@ def _find_subjects(table: Table, rows: np.ndarray, numbers: np.ndarray) -> int |
     return best
 
 
-def _list_labels(block: np.ndarray) -> np.ndarray:
-    """The columns of whole numbers. Those of a few common values, as of ratings or counts, name no subjects."""
+def _list_labels(block: np.ndarray, n_levels: np.ndarray) -> np.ndarray:
+    """Categories and whole numbers. Numbers with a common value, as ratings and counts have, name no subjects."""
     glance = np.sort(block, axis=0)
     n_distinct = 1 + np.count_nonzero(glance[1:] > glance[:-1], axis=0)
-    is_peaked = (glance[len(glance) // 4 :] == glance[: -(len(glance) // 4)]).any(axis=0)
+    common = len(glance) // 6
+    is_peaked = (glance[common:] == glance[:-common]).any(axis=0) & (n_levels == 0)
     return np.flatnonzero(~(np.floor(glance) < glance).any(axis=0) & (n_distinct >= _FEWEST_SUBJECTS) & ~is_peaked)
 
 

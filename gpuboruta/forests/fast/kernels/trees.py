@@ -42,10 +42,9 @@ class Place(NamedTuple):
 
 
 class _Workspace(NamedTuple):
-    members: np.ndarray
-    """(depth, 2, block): the rows of the pair of nodes at each level of the current path."""
     masks: np.ndarray
-    """(4, at least block): for each node of the current pair, its rows and those of them whose answer is yes."""
+    """(4 * depth, at least block): for both nodes at each level of the current path, the node's rows and then those of
+    them whose answer is yes."""
     columns: np.ndarray
     cuts: np.ndarray
     starts: np.ndarray
@@ -63,9 +62,9 @@ def grow_trees(batch: Batch, rules: SplitRules, trees: np.ndarray, best: np.ndar
     all grow in the place of the first, which stays in cache.
     """
     depth, most = len(rules.n_candidates), rules.n_candidates.max()
-    members, masks = np.empty((depth, 2, batch.block), np.uint64), empty_masks(4, batch.block)
+    masks = empty_masks(4 * depth, batch.block)
     candidates, counts = np.empty((3, most), np.int64), np.empty((2, 2, most), np.int32)
-    work = _Workspace(members, masks, *candidates, *counts, np.empty((2, most)))  # type: ignore[call-arg]
+    work = _Workspace(masks, *candidates, *counts, np.empty((2, most)))  # type: ignore[call-arg]
     _grow_batch(batch, rules, work, trees, best, keeps_trees)
 
 
@@ -93,6 +92,8 @@ def _grow_tree(
     parent, level = 0, 0
     while True:
         if _can_split(tree, 2 * parent, rules.min_node) or _can_split(tree, 2 * parent + 1, rules.min_node):
+            if parent:
+                _fill_children(batch, place, tree, parent, level, work.masks)
             # Drawing, counting and scoring are loops of their own, so the processor overlaps candidates.
             count, pair_key = rules.n_candidates[level], splitmix(place.key, parent)
             _draw_candidates(batch, place, rules, pair_key, count, work)
@@ -109,7 +110,6 @@ def _grow_tree(
         parent, level = _next_parent(tree, parent, level, len(rules.n_candidates))
         if parent == 0:
             return
-        _fill_children(batch, place, tree, parent, level, work.members)
 
 
 @inlined
@@ -140,20 +140,22 @@ def _fill_root(batch: Batch, place: Place, exploring: bool, work: _Workspace, tr
     n_rows = n_positive = 0
     for w in range(batch.block):
         word = batch.rows[place.first + w] & (~uint64(0) if exploring else in_bag(place, w))
-        work.members[0, 0, w] = 0
-        work.members[0, 1, w] = word
+        positive = word & batch.questions[place.question, place.first + w]
+        work.masks[0, w], work.masks[1, w], work.masks[2, w], work.masks[3, w] = 0, 0, word, positive
         n_rows += popcount(word)
-        n_positive += popcount(word & batch.questions[place.question, place.first + w])
+        n_positive += popcount(positive)
     tree[1, SIZE], tree[1, POSITIVES] = n_rows, n_positive
 
 
 @inlined
-def _fill_children(batch: Batch, place: Place, tree: np.ndarray, parent: int, level: int, members: np.ndarray) -> None:
+def _fill_children(batch: Batch, place: Place, tree: np.ndarray, parent: int, level: int, masks: np.ndarray) -> None:
     start = find_start(batch, place, tree[parent, COLUMN], tree[parent, CUT])
-    for w in range(batch.block):
-        above, inside = read_word(batch.words, start, w), members[uint64(level - 1), parent & 1, w]
-        members[uint64(level), 0, w] = inside & ~above
-        members[uint64(level), 1, w] = inside & above
+    for kind in range(2):  # All rows, then the positive ones.
+        inside = masks[uint64(4 * (level - 1) + 2 * (parent & 1) + kind)]
+        left, right = masks[uint64(4 * level + kind)], masks[uint64(4 * level + 2 + kind)]
+        for w in range(batch.block):
+            above = read_word(batch.words, start, w)
+            left[w], right[w] = inside[w] & ~above, inside[w] & above
 
 
 @inlined
@@ -174,18 +176,14 @@ def _draw_candidates(batch: Batch, place: Place, rules: SplitRules, key: int, co
 
 @inlined
 def _count_candidates(batch: Batch, place: Place, level: int, count: int, work: _Workspace) -> None:
-    words, block, members, masks = batch.words, batch.block, work.members[uint64(level)], work.masks
-    for w in range(block):
-        answers = batch.questions[uint64(place.question), uint64(place.first + w)]
-        masks[0, w], masks[1, w] = members[0, w], members[0, w] & answers
-        masks[2, w], masks[3, w] = members[1, w], members[1, w] & answers
+    words, block = batch.words, batch.block
     is_large = batch.sources.shape[1] * block > _CACHED_WORDS
     for c in range(count):
         start = work.starts[c]
         if is_large:
             for w in range(0, min(block + 8, 40), 8):
                 prefetch(words, (work.starts[min(c + 6, count - 1)] >> 6) + min(w, block))
-        left_above, left_hits, right_above, right_hits = count_under(masks, 0, words, start, block)
+        left_above, left_hits, right_above, right_hits = count_under(work.masks, 4 * level, words, start, block)
         work.above[0, c], work.hits[0, c] = left_above, left_hits
         work.above[1, c], work.hits[1, c] = right_above, right_hits
 

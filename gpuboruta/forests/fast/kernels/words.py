@@ -84,20 +84,24 @@ def _emit_count_vectors(
         def load(array: Any, index: ir.Value) -> ir.Value:
             return builder.load(builder.bitcast(builder.gep(array.data, [index]), vector.as_pointer()), align=8)
 
-        def add_counts(w: ir.Value, wanted: ir.Value) -> None:
+        def add_counts(w: ir.Value, wanted: ir.Value, is_shifted: bool) -> None:
             at = builder.add(builder.lshr(bit, word(6)), w)
-            shifted = call("fshr", vector, load(of_words, builder.add(at, word(1))), load(of_words, at), shift)
+            bits = load(of_words, at)
+            if is_shifted:
+                bits = call("fshr", vector, load(of_words, builder.add(at, word(1))), bits, shift)
             for row, total in enumerate(totals):
                 mask = load(of_masks, builder.add(builder.mul(builder.add(first, word(row)), width), w))
-                counts = call("ctpop", vector, builder.and_(builder.and_(shifted, wanted), mask))
+                counts = call("ctpop", vector, builder.and_(builder.and_(bits, wanted), mask))
                 builder.store(builder.add(builder.load(total), counts), total)
 
         shift, last = _in_all_lanes(builder, builder.and_(bit, word(63)), _LANES), builder.sub(length, word(_LANES))
         totals = [cgutils.alloca_once_value(builder, vector(None)) for _ in range(4)]
-        with cgutils.for_range_slice(builder, word(0), last, word(_LANES)) as (w, _):
-            add_counts(w, vector([-1] * _LANES))
+        with builder.if_else(builder.icmp_unsigned("!=", builder.and_(bit, word(63)), word(0))) as branches:
+            for branch, is_shifted in zip(branches, (True, False), strict=True):  # Only shadows are shifted.
+                with branch, cgutils.for_range_slice(builder, word(0), last, word(_LANES)) as (w, _):
+                    add_counts(w, vector([-1] * _LANES), is_shifted)
         n_seen = _in_all_lanes(builder, builder.and_(builder.neg(length), word(_LANES - 1)), _LANES)
-        add_counts(last, builder.sext(builder.icmp_unsigned(">=", vector(list(range(_LANES))), n_seen), vector))
+        add_counts(last, builder.sext(builder.icmp_unsigned(">=", vector(list(range(_LANES))), n_seen), vector), True)
 
         sums = []
         for low, high in (totals[:2], totals[2:]):  # Two counts share a word, which halves the slow sums across lanes.
