@@ -117,3 +117,13 @@ def test_series_that_feel_their_shared_days_unequally():
         fitted = fit(X, values[store, day, 0] + 0.2 * X[:, 0], groups=store, time=day)
         n_wrong += len(set(having(fitted, "confirmed")) ^ {"x0"})
     assert n_wrong <= 5  # Taking every series to feel them alike confirms about 120 columns.
+
+
+@pytest.mark.parametrize("by_dose", [True, False])
+def test_doses_that_every_subject_gets_are_no_time(by_dose):
+    rng = np.random.default_rng(0)
+    subject, dose = np.divmod(np.arange(300), 30)[::-1] if by_dose else np.divmod(np.arange(300), 10)
+    X = 2 * rng.normal(size=(30, 40))[subject] + rng.normal(size=(300, 40))
+    X[:, :2] += 0.5 * dose[:, None]
+    for stated in ({}, {"groups": subject}):
+        assert having(fit(X, 1.5**dose, **stated), "confirmed") == ["x0", "x1"]

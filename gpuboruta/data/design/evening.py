@@ -10,6 +10,8 @@ from gpuboruta.data.rows import RowDesign
 from gpuboruta.data.taming import tame
 
 _PRIOR_ROWS = 3
+_HARMLESS = 1.2
+"""A ratio of variances that is left alone, since evening it out would only cost power."""
 _PROBED_COLUMNS = 24
 _LOUD_SHARES = np.array([0.7, 0.5, 0.3, 0.2, 0.1, 0.05, 0.02, 0.005, 0.001])
 _MOST_STRETCHES, _SHORTEST_STRETCH = 128, 200
@@ -24,7 +26,8 @@ def even_out(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
     if sizes.max() == 1:
         return values
     variances = (np.bincount(labels, squares) / squares.mean() + _PRIOR_ROWS) / (sizes + _PRIOR_ROWS)
-    return values / np.sqrt(np.maximum(variances, 0.25))[labels, None]
+    excess = variances / variances.clip(1 / _HARMLESS, _HARMLESS)
+    return values / np.sqrt(np.maximum(excess, 0.3))[labels, None]
 
 
 def settle_series(values: np.ndarray, container: Container, design: RowDesign) -> np.ndarray:

@@ -21,7 +21,7 @@ from gpuboruta.data.taming import standardise, tame
 from gpuboruta.data.target import ClassTarget
 
 _FEWEST_ROWS = 40
-_SHORTEST_SERIES = 8
+SHORTEST_SERIES = 8
 _WINDOW = 1 << 14
 _MOST_LAGS = 256
 _PROBED_COLUMNS = (24, 128)
@@ -51,7 +51,7 @@ class Order(Enum):
 def classify_order(table: Table, covariates: list[Covariate]) -> Order:
     """If the design has groups, only neighbours within a group count, beyond what it and the covariates explain."""
     groups, n_rows = table.design.groups, table.n_rows
-    if n_rows < _FEWEST_ROWS or (groups is not None and n_rows < _SHORTEST_SERIES * (groups.max() + 1)):
+    if n_rows < _FEWEST_ROWS or (groups is not None and n_rows < SHORTEST_SERIES * (groups.max() + 1)):
         return Order.MEANINGLESS
     order = None if groups is None else np.argsort(groups, kind="stable")
     n_runs, is_sorted = _count_runs(table, order)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuboruta.data.design.filters import Runs, subtract_fit, subtract_means
-from gpuboruta.data.design.flow import measure_flow
+from gpuboruta.data.design.flow import Flow, measure_flow
 from gpuboruta.data.design.grids import SMALLEST, WINDOW, Grid, find_labelled_grid, find_periodic_grids, has_blocks
 from gpuboruta.data.table import Table
 from gpuboruta.data.taming import standardise
@@ -30,7 +30,10 @@ _SMOOTH, _JUMP, _PLAIN_JUMP = 1.08, 1.2, 1.8
 """Ratios of squared steps: two rows apart to one, and across a border to within a block."""
 _CYCLES = (4, 5, 7, 12, 14, 21, 24, 28, 29, 30, 31, 48, 52, 53, 96, 144, 168, 288, 336, 365, 366, 672, 1008, 1440)
 """Blocks of these sizes may be the years, weeks or days of one series."""
-_PLAIN_LEAD, _LEAN = 0.15, 0.25
+_PLAIN_LEAD = 0.15
+"""By this much a row must follow its own past more than its neighbour, to rule out a single series."""
+_LEAN = 0.25
+"""The weight of each hint in `_guess_by_subject`."""
 _FEW_TIMES = 32
 _STRETCHES = 4
 
@@ -76,28 +79,32 @@ def _list_grids(table: Table, is_suspect: bool) -> Iterator[Grid]:
 def _as_panel(table: Table, grid: Grid) -> Panel | None:
     rows = np.arange(max(min(table.n_rows, _PROBED_ROWS), int(np.searchsorted(grid.blocks, SMALLEST + 1))))
     blocks, places = grid.blocks[rows], np.unique(grid.places[rows], return_inverse=True)[1]
+    if any(_is_a_factor(table.target.values[rows], labels) for labels in (blocks, places)):
+        return None
     probed = table.spread_columns(max(_PROBED_CELLS // max(len(rows), _PROBED_ROWS), _FEWEST_PROBED))
     is_key = np.isin(np.arange(table.n_columns)[probed], grid.block_keys + grid.place_keys)
     target, columns = _read_target(table, rows), standardise(table.peek(rows, probed)[0][:, ~is_key])
-    by_block, by_place = Runs.by_label(rows, blocks), Runs.by_label(rows, places)
-    by_places = _misleading(subtract_means(target, blocks), subtract_means(columns, blocks), by_place)
-    misleading = by_places | _misleading(subtract_means(target, places), subtract_means(columns, places), by_block)
-    fewest = np.clip(columns.shape[1], 1, _FEWEST_MISLEADING)
-    if misleading.sum() < fewest or (table.target.n_classes and _is_a_pattern(target, by_place)):
+    by_places, by_blocks = _misleading(target, columns, places, blocks), _misleading(target, columns, blocks, places)
+    misleading, fewest = np.flatnonzero(by_places | by_blocks), np.clip(columns.shape[1], 1, _FEWEST_MISLEADING)
+    if len(misleading) < fewest:
         return None
+    flow = measure_flow(np.c_[target, columns[:, misleading[:_FLOW_COLUMNS]]], blocks, places)
+    if _is_one_series(grid, flow, follows_places=by_places.sum() >= fewest):
+        return None
+    return _orient(table, grid, flow)
 
-    flow, follows_places = (
-        measure_flow(np.c_[target, columns[:, misleading][:, :_FLOW_COLUMNS]], blocks, places),
-        by_places.sum() >= fewest,
-    )
+
+def _is_one_series(grid: Grid, flow: Flow, follows_places: bool) -> bool:
+    """Any period at all cuts a single series into blocks whose rows are alike, and so do its days or years."""
     is_smooth = flow.along_blocks > _SMOOTH and flow.own_lead > -_PLAIN_LEAD
-    # Any period at all cuts a single series into blocks whose rows are alike, and so do its days or years.
     is_arbitrary = grid.is_faint or (is_smooth and not follows_places and not grid.place_keys)
-    if flow.jump < _PLAIN_JUMP and (is_arbitrary or (is_smooth and places.max() + 1 in _CYCLES)):
-        return None
-    if flow.jump < _JUMP and is_smooth and not follows_places:
-        return None
+    if is_arbitrary or (is_smooth and grid.places.max() + 1 in _CYCLES):
+        return flow.jump < _PLAIN_JUMP
+    return is_smooth and not follows_places and flow.jump < _JUMP
 
+
+def _orient(table: Table, grid: Grid, flow: Flow) -> Panel:
+    """Decide which of blocks and places are the series."""
     is_by_subject = flow.time_lead + _LEAN * _guess_by_subject(table, grid) > 0
     axes = [(grid.places, grid.place_keys), (grid.blocks, grid.block_keys)]
     (groups, group_keys), (time, time_keys) = axes[::-1] if is_by_subject else axes
@@ -115,14 +122,23 @@ def _guess_by_subject(table: Table, grid: Grid) -> int:
     return 2 * (named[0] - named[1]) + int(np.sign(grid.places.max() - grid.blocks.max()))
 
 
-def _is_a_pattern(target: np.ndarray, by_place: Runs) -> bool:
-    """Whether the places are the target, as the arms of an experiment are."""
-    listed = target[by_place.rows]
-    return np.allclose(listed, by_place.spread(listed[by_place.starts]))
+def _is_a_factor(target: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether a few labels are the target itself, as the doses of an experiment are. Subjects would share targets."""
+    n_labels = labels.max() + 1
+    if n_labels > _FEW_TIMES:
+        return False
+    by_label = np.empty(n_labels, target.dtype)
+    by_label[labels] = target
+    return np.array_equal(by_label[labels], target) and len(np.unique(by_label)) > n_labels / 2
 
 
-def _misleading(target: np.ndarray, columns: np.ndarray, runs: Runs) -> np.ndarray:
-    """The mask of the columns in which the rows of a run are alike, as in the target, beyond what it explains."""
+def _misleading(target: np.ndarray, columns: np.ndarray, labels: np.ndarray, across: np.ndarray) -> np.ndarray:
+    """The mask of the columns in which rows with one label are alike, as they are in the target.
+
+    What the other axis or the target explains of a column does not count.
+    """
+    target, columns = subtract_means(target, across), subtract_means(columns, across)
+    runs = Runs.by_label(np.arange(len(labels)), labels)
     unexplained = subtract_fit(columns, target)
     n_others = np.array([2.0, runs.sizes @ (runs.sizes - 1) / len(target)])[:, None]
     by_chance = np.sqrt(2 / (n_others * len(target)))

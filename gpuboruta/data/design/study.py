@@ -10,7 +10,7 @@ import numpy as np
 from gpuboruta.data.containers import Partitioned
 from gpuboruta.data.design.copies import find_copies
 from gpuboruta.data.design.filtered import filter_table
-from gpuboruta.data.design.neighbours import Order, classify_order
+from gpuboruta.data.design.neighbours import SHORTEST_SERIES, Order, classify_order
 from gpuboruta.data.design.panels import Panel, find_panel
 from gpuboruta.data.design.stated import Covariate, StatedDesign, read_design
 from gpuboruta.data.table import Table
@@ -46,8 +46,8 @@ class Study(NamedTuple):
     """If the design's groups or time were inferred from one."""
 
     def along_time(self) -> Study:
-        """For a model that will predict the same series later on, an inferred panel is only its time."""
-        if self.panel is None or not self.panel.has_inferred_groups:
+        """For a model of the same series later on, an inferred panel is only its time, if it has enough."""
+        if self.panel is None or not self.panel.has_inferred_groups or self.panel.time.max() < 2 * SHORTEST_SERIES:
             return self
         return self._replace(table=self.table.with_design(None, self.panel.time))
 
@@ -121,11 +121,10 @@ def _complete_panel(table: Table, stated: StatedDesign, is_series: bool) -> Pane
     assert known is not None
     for axis, other in ((panel.groups, panel.time), (panel.time, panel.groups)):
         if len(np.unique(known * (axis.max() + 1) + axis)) == axis.max() + 1 == known.max() + 1:
-            return (
-                Panel(other, known, panel.keys)
-                if groups is None
-                else Panel(known, other, (), has_inferred_groups=False)
-            )
+            if groups is None:
+                return Panel(other, known, panel.keys)
+            # A few visits or conditions within stated groups are what the study compares, and no series.
+            return Panel(known, other, (), has_inferred_groups=False) if other.max() + 1 >= SHORTEST_SERIES else None
     return None
 
 
