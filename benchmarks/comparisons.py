@@ -12,7 +12,7 @@ import pandas as pd
 import problems
 from contenders import PEERS, measure, ours
 
-SEEDS = range(10)
+SEEDS = range(400, 420)
 
 
 def _lead(own, other):
@@ -79,15 +79,15 @@ def baseline(cap):
     yield "Geometric mean", "", "", f"{statistics.geometric_mean(gains):.2f}x"
 
 
-def _selections(name, **options):
+def _selections(name, seeds=SEEDS, **options):
     """Each seed's selection and the truth, in this process."""
-    for seed in SEEDS:
+    for seed in seeds:
         problem = problems.make(name, seed)
         yield ours(problem, seed, **options), problem.relevant
 
 
 def quality(cap):
-    """Relevant + irrelevant columns confirmed, as means over 10 seeds.
+    """Relevant + irrelevant columns confirmed, as means over 20 seeds.
 
     The peers' are recorded figures, with their number of seeds.
     """
@@ -126,11 +126,11 @@ def methods(cap):
     yield "Problem", "Method", "Sensitivity", "False discovery rate", "Stability", "Seconds", "Noise on noise_wide"
     for name, method in itertools.product(("omics", "expression"), ("Boruta", "Vita", "R2VIM", "PermutationTest")):
         if problems.suite():
-            runs = list(_selections(name, method=method))
+            runs = list(_selections(name, SEEDS[:10], method=method))
             sensitivity = np.mean([found[truth].mean() for found, truth in runs])
             wrong = np.mean([found[~truth].sum() / max(1, found.sum()) for found, truth in runs])
             repeats = [np.flatnonzero(ours(problems.make(name, 0), seed, method)) for seed in range(3)]
-            noise = np.mean([found.sum() for found, _ in _selections("noise_wide", method=method)])
+            noise = np.mean([found.sum() for found, _ in _selections("noise_wide", SEEDS[:10], method=method)])
             seconds = measure("ours", name, method=method).seconds
             yield name, method, *(f"{x:.2f}" for x in (sensitivity, wrong, _jaccard(repeats), seconds)), f"{noise:.1f}"
 

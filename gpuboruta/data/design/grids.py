@@ -26,7 +26,8 @@ _MOST_TRIED, _MOST_PAIRED, _MOST_PERIODS = 12, 6, 3
 _SPARSEST = 3
 """Places for each row of a block. With more, a label could be unique within blocks by chance."""
 _REPEATED = 0.01
-_CLEAR_PEAK = 5.5
+_CLEAR_PEAK, _CLEAR_PEAK_IF_CUT = 6, 14
+"""Z-scores. A period that does not divide the rows needs more."""
 _MULTIPLES = 6
 _FARTHEST = 3
 """In standard deviations. A few large steps would make a peak at every distance between them."""
@@ -72,17 +73,19 @@ def find_periodic_grids(series: np.ndarray, n_rows: int) -> Iterator[Grid]:
     z_scores = _find_peaks(steps)
     if series.shape[1] > 1:  # Large steps in many columns show where one series ends and the next starts.
         z_scores = np.maximum(z_scores, _find_peaks(np.abs(steps).sum(axis=1, keepdims=True)))
-    periods = np.arange(SMALLEST, len(z_scores))
+    periods = np.arange(2, len(z_scores))
     multiples = periods[:, None] * np.arange(1, _MULTIPLES + 1)
     is_seen = multiples < len(z_scores)
     # A period returns at each of its multiples, which chance does not.
     scores = np.where(is_seen, z_scores.take(multiples, mode="clip"), 0).sum(axis=1) / np.sqrt(is_seen.sum(axis=1))
-    is_open = (scores > _CLEAR_PEAK) & (z_scores[periods] > scores / 2 / np.sqrt(is_seen.sum(axis=1)))
+    least = np.where(n_rows % periods == 0, _CLEAR_PEAK, _CLEAR_PEAK_IF_CUT)
+    is_open = (scores > least) & (z_scores[periods] > scores / 2 / np.sqrt(is_seen.sum(axis=1)))
     for number in range(_MOST_PERIODS):
         if is_open.any():
             best = np.argmax(scores * is_open)
             period = periods[np.argmax(is_open & (periods[best] % periods == 0) & (scores > 0.7 * scores[best]))]
-            yield Grid(*np.divmod(np.arange(n_rows), period))._replace(is_faint=number > 0)
+            if period >= SMALLEST:  # Rows that merely alternate are a series to its filter.
+                yield Grid(*np.divmod(np.arange(n_rows), period))._replace(is_faint=number > 0)
             is_open &= periods % period > 0
 
 
