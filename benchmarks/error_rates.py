@@ -145,6 +145,7 @@ def _times_and_codes(rng):
 
 NULL_TABLES = {
     "100 x 5,000, two classes": lambda rng: (rng.normal(size=(100, 5000)), rng.integers(2, size=100), {}),
+    "30 x 2,000, two classes": lambda rng: (rng.normal(size=(30, 2000)), np.arange(30) % 2, {}),
     "20 x 1,000, a number": lambda rng: (rng.normal(size=(20, 1000)), rng.normal(size=20), {}),
     "5,000 x 5, a skewed number": lambda rng: (rng.normal(size=(5000, 5)), rng.lognormal(0, 2, 5000), {}),
     "Rare flags, a rare class": lambda rng: (rng.random((5000, 200)) < 0.01, rng.random(5000) < 0.02, {}),

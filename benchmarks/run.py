@@ -8,6 +8,7 @@ from pathlib import Path
 import comparisons
 import descriptions
 import error_rates
+import features
 import internals
 import own_forest
 import problems
@@ -23,7 +24,7 @@ SECTIONS = {
         *(error_rates.studies, error_rates.hidden_effects, error_rates.null_tables),
         *(comparisons.methods, comparisons.family, internals.threads, internals.inner_loop, internals.command_line),
         *(internals.interfaces, internals.forests, internals.cluster, own_forest.own_forest, wide_csv.wide_csv),
-        *(targets.other_targets, targets.whole_numbers),
+        *(features.features, targets.other_targets, targets.whole_numbers),
         *(descriptions.describing_cost, descriptions.describing_accuracy),
         *(subsets.contests, subsets.further_contests, subsets.subset_promises),
     )

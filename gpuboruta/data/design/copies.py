@@ -31,8 +31,8 @@ def find_copies(table: Table) -> np.ndarray | None:
     for width in _PROBE_WIDTHS:
         columns = table.spread_columns(width)
         words = _as_words(table.peek(rows, columns)[0])
-        bands = [words[:, start::6] for start in range(6)] if words.shape[1] >= 6 * _BAND else words.T[:, :, None]
-        if not any(_has_close_pairs(words, _hash(band), fewest) for band in bands):
+        n_bands = 6 if words.shape[1] >= 6 * _BAND else words.shape[1]
+        if not any(_has_close_pairs(words, slice(start, None, n_bands), fewest) for start in range(n_bands)):
             return None
         surprise = np.stack([_surprise(column) for column in words.T], axis=1)
         if np.median(surprise.sum(axis=1)) > 2 * np.log(len(rows)) or width >= table.n_columns:
@@ -44,15 +44,16 @@ def find_copies(table: Table) -> np.ndarray | None:
     return _number_sets(table, np.arange(table.n_columns)[columns][shared]) if n_pairs else None
 
 
-def _has_close_pairs(words: np.ndarray, keys: np.ndarray, fewest: float) -> bool:
-    """Whether enough rows that share a key agree in half of the columns. On most tables the search ends here."""
+def _has_close_pairs(words: np.ndarray, band: slice, fewest: float) -> bool:
+    """Whether enough rows that agree in a band of columns agree in half of all. On most tables the search ends here."""
+    keys = _hash(words[:, band])
     if np.count_nonzero(np.diff(np.sort(keys)) == 0) < fewest:
         return False
-    first, second = (words[rows] for rows in _pair_up(keys))
-    glance = words[:_GLANCE]
+    glance, is_wide, pairs = words[:_GLANCE], words.shape[1] > _PROBE_WIDTHS[0], np.array(_pair_up(keys))
     usual, n_compared = np.sort(glance, axis=0)[len(glance) // 2], words.shape[1]
+    first, second = words[pairs[:, keys[pairs[0]] != _hash(usual[None, band])] if is_wide else pairs]
     # Any two rows agree where both have the usual value. If most have nothing else here, a wider probe must tell.
-    if words.shape[1] > _PROBE_WIDTHS[0] or np.median(np.count_nonzero(glance != usual, axis=1)) >= _BAND:
+    if is_wide or np.median(np.count_nonzero(glance != usual, axis=1)) >= _BAND:
         n_compared = np.count_nonzero((first != usual) | (second != usual), axis=1)
     return bool(np.count_nonzero(2 * np.count_nonzero(first != second, axis=1) <= n_compared) >= fewest)
 

@@ -18,7 +18,7 @@ from gpuboruta.runtime.device import Device, to_host
 from gpuboruta.runtime.pool import Threads
 from gpuboruta.stats.shadows import Columns
 
-CHECKSUM = 3209581460
+CHECKSUM = 3725452529
 """What the CPU gives. A test keeps it so."""
 
 

@@ -48,7 +48,8 @@ __device__ inline double chi2_neg_log_sf(double chi_square, double freedom) {
 }
 
 __device__ inline double small_sample(double chi_square, double n_rows) {
-    return -(n_rows - 2.5) * log(1.0 - min(chi_square / (n_rows - 1.0), 0.999));
+    double student = -(n_rows - 2.5) * log(1.0 - min(chi_square / (n_rows - 1.0), 0.999));
+    return chi_square + (1.0 - 13.0 / max(n_rows, 26.0)) * (student - chi_square);
 }
 
 __device__ inline double chi_square(double excess, double variance, double lean, double n_rows) {

@@ -197,8 +197,12 @@ def _chi_square(excess: float, variance: float, lean: float, n_rows: float) -> f
 
 @inlined
 def _small_sample(chi_square: float, n_rows: float) -> float:
-    """The chi-square that has the p-value which Student's test gives this correlation."""
-    return -(n_rows - 2.5) * math.log(1.0 - min(chi_square / (n_rows - 1.0), 0.999))
+    """Part of the way to the chi-square that has the p-value which Student's test gives this correlation.
+
+    That test is for normal values. Classes and the bins of a few rows are flatter, and it would overstate them.
+    """
+    student = -(n_rows - 2.5) * math.log(1.0 - min(chi_square / (n_rows - 1.0), 0.999))
+    return chi_square + (1.0 - 13.0 / max(n_rows, 26.0)) * (student - chi_square)
 
 
 @inlined
