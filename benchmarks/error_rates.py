@@ -12,7 +12,7 @@ from scipy.signal import lfilter
 
 import gpuboruta
 
-STUDY_SEEDS, NULL_SEEDS = range(400, 420), range(400, 430)
+STUDY_SEEDS, NULL_SEEDS = range(400, 460), range(400, 430)
 TEXTBOOK = {
     "oversampled": ("correlation on distinct rows", 6.7),
     "joined": ("correlation on distinct rows", 5.8),
