@@ -21,8 +21,8 @@ def _selectors(forest, seed):
     yield "Boruta", gpuboruta.Boruta(forest(), random_state=seed)
 
 
-def own_forest(cap, names=PROBLEMS, seeds=(11, 12, 13)):
-    """One random forest of 50 trees of depth 5, on one thread. The figures are means of three seeds."""
+def own_forest(cap, names=PROBLEMS, seeds=(11, 12)):
+    """One random forest of 50 trees of depth 5, on one thread. The figures are means of two seeds."""
     yield "Problem", "Selector", "CPU seconds", "Lead", "Rounds", "Relevant found", "False"
     for name in names if problems.suite() else ():
         runs = {}
