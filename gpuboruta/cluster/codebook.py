@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from gpuboruta.data.base_container import Container
 from gpuboruta.data.categories import MAX_PLAIN_LEVELS
 from gpuboruta.data.columns import EXACT_INTEGERS, encode, to_arrow
-from gpuboruta.data.containers import Container, wrap
+from gpuboruta.data.containers import wrap
 from gpuboruta.data.edges import NORMAL
 from gpuboruta.runtime.device import Array
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gpuboruta.data.containers import Container
+from gpuboruta.data.base_container import Container
 from gpuboruta.data.table import Table
 from gpuboruta.runtime.device import Array
 

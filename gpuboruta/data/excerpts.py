@@ -6,7 +6,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
-from gpuboruta.data.containers import Container, Partitioned, wrap
+from gpuboruta.data.base_container import Container
+from gpuboruta.data.containers import Partitioned, wrap
 from gpuboruta.runtime.device import is_on_gpu, to_host
 
 

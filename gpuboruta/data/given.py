@@ -8,7 +8,7 @@ from numbers import Integral
 import numpy as np
 import pandas as pd
 
-from gpuboruta.data.containers import Container
+from gpuboruta.data.base_container import Container
 from gpuboruta.data.design.stated import Covariate
 from gpuboruta.data.table import Table
 from gpuboruta.errors import InputError

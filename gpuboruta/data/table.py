@@ -9,8 +9,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpuboruta.data.base_container import Container
 from gpuboruta.data.categories import MAX_PLAIN_LEVELS, encode_by_target, stride_for
-from gpuboruta.data.containers import Container, Partitioned, wrap
+from gpuboruta.data.containers import Partitioned, wrap
 from gpuboruta.data.derived.extended import Derived
 from gpuboruta.data.read_target import read_target
 from gpuboruta.data.rows import RowDesign

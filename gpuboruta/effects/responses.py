@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gpuboruta.data.containers import Container
+from gpuboruta.data.base_container import Container
 from gpuboruta.data.residual_target import ResidualTarget
 from gpuboruta.data.several import SeveralTarget
 from gpuboruta.data.survival import SurvivalTarget

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpuboruta.data.containers import Container
+from gpuboruta.data.base_container import Container
 from gpuboruta.data.derived.groupings import regroup
 from gpuboruta.data.design.filtered import FilteredColumns
 from gpuboruta.data.excerpts import excerpt

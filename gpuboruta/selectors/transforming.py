@@ -11,7 +11,8 @@ from scipy import sparse
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from gpuboruta.data.containers import Container, wrap
+from gpuboruta.data.base_container import Container
+from gpuboruta.data.containers import wrap
 from gpuboruta.errors import InputError
 from gpuboruta.runtime.device import to_host
 

@@ -42,3 +42,20 @@ def test_a_large_sparse_table_is_tested_in_batches(monkeypatch):
     assert "in 5 batches" in fitted.result_.notes[0]
     assert 0.4 < fitted.report_["p_value"].median() < 0.7
     assert not Boruta(random_state=0).fit(X.toarray(), y).result_.notes
+
+
+@pytest.mark.parametrize("n_columns", [1, 6])
+def test_repeated_entries_add_up_and_the_matrix_stays_as_it_was(n_columns):
+    rng = np.random.default_rng(0)
+    rows = rng.integers(100, size=(n_columns, 150)).ravel()
+    X = sparse.csc_array((np.ones(len(rows)), rows, 150 * np.arange(n_columns + 1)), shape=(2000, n_columns))
+    y, before = rng.normal(size=2000), X.copy()
+    assert Boruta(random_state=0).fit(X, y).report_.equals(Boruta(random_state=0).fit(X.toarray(), y).report_)
+    assert np.array_equal(X.indices, before.indices)
+    assert np.array_equal(X.data, before.data)
+
+
+def test_huge_integers_leave_the_flags_beside_them_whole():
+    rng = np.random.default_rng(0)
+    X = (rng.random((3000, 8)) < 0.05) * np.r_[2**60, np.ones(7, int)]
+    assert Boruta(random_state=0).fit(sparse.csr_array(X), 2 * X[:, 1] + rng.normal(size=3000)).support_[1]

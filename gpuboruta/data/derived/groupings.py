@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpuboruta.data.base_container import Container
 from gpuboruta.data.columns import to_arrow
-from gpuboruta.data.containers import Container
 from gpuboruta.runtime.device import to_host
 
 LEVEL, VALUE = "level", "value"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from gpuboruta.data.containers import Container
+from gpuboruta.data.base_container import Container
 from gpuboruta.data.design.filters import Innovations, Runs, subtract_means
 from gpuboruta.data.rows import RowDesign
 from gpuboruta.data.taming import tame

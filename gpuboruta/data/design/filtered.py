@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuboruta.data.containers import Container
+from gpuboruta.data.base_container import Container
 from gpuboruta.data.design.covariates import Residuals, build_basis, fit_linear, has_rare_cases, refuse_determining
 from gpuboruta.data.design.evening import even_out, settle_series, telling_rows
 from gpuboruta.data.design.filters import Innovations, Runs, take_rows
@@ -203,9 +203,8 @@ class FilteredColumns(Container):
         for part, piece in zip(self._parts, pieces, strict=True):
             piece *= (np.abs(piece) > smallest) * part.gain
             if part.residuals:
-                piece *= piece.std(axis=0) > _EXPLAINED * part.gain * take_rows(values, part.rows[:_SAMPLED_ROWS]).std(
-                    axis=0
-                )
+                before = take_rows(values, part.rows[:_SAMPLED_ROWS]).std(axis=0)
+                piece *= piece.std(axis=0) > _EXPLAINED * part.gain * before
         # Groups that differ widely in a column must not drown what it tells within them.
         main = pieces[0].std(axis=0) if len(pieces) > 1 else 0
         for piece in pieces[1:]:

@@ -13,8 +13,7 @@ from gpuboruta.runtime.device import Array, Device, to_host
 from gpuboruta.runtime.pool import Threads, spans
 from gpuboruta.runtime.upload import upload
 
-_SPARSE, _SPARSE_CELLS = 0.2, 1 << 24
-"""With a larger share of its cells stored, a block is quicker to bin as a dense one."""
+_SPARSE_CELLS = 1 << 24
 CARD_READERS = 4
 """Blocks of columns that are read at once for a card. A frame's must be decoded, and then take host memory."""
 
@@ -56,7 +55,7 @@ def pack_table(
 
 def _pack_sparse(packed: PackedTable, table: Table, threads: Threads, rule: EdgeRule) -> list[slice]:
     """Pack the columns that are stored sparsely, and return the chunks that must still be read as dense ones."""
-    from gpuboruta.forests.fast.sparse_packing import SparseBlock  # Most tables have no need of its kernels.
+    from gpuboruta.forests.fast.sparse_packing import SparseBlock, suits_sparse_packing  # Seldom needed.
 
     left: list[slice] = []
     device, places = packed.device, np.full(table.container.n_rows, -1, np.int32)
@@ -64,7 +63,7 @@ def _pack_sparse(packed: PackedTable, table: Table, threads: Threads, rule: Edge
 
     def pack(columns: slice) -> None:
         matrix = table.container.read_sparse(columns)
-        if matrix is None or matrix.nnz > _SPARSE * matrix.shape[0] * matrix.shape[1]:
+        if matrix is None or not suits_sparse_packing(matrix):
             starts = range(columns.start, columns.stop, width)
             left.extend(slice(start, min(start + width, columns.stop)) for start in starts)
             return

@@ -7,12 +7,21 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numba import uint64
 
-from gpuboruta.data.columns import as_floats
+from gpuboruta.data.columns import EXACT_INTEGERS, as_floats
 from gpuboruta.forests.fast.layout import N_CUTS
 from gpuboruta.runtime.jit import allocating_kernel, kernel
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
+
+_DENSEST = 0.2
+"""With a larger share of its cells stored, a block is quicker to bin as a dense one."""
+
+
+def suits_sparse_packing(matrix: csc_array) -> bool:
+    """Integers that floats would merge must be ranked, and that takes a column's zeros too."""
+    is_huge = matrix.dtype.kind in "iu" and np.abs(matrix.data, dtype=np.float64).max(initial=0) >= EXACT_INTEGERS
+    return matrix.nnz <= _DENSEST * matrix.shape[0] * matrix.shape[1] and not is_huge
 
 
 class SparseBlock:
