@@ -40,9 +40,10 @@ def sum_above(
 
     `planes[plane]` is a bitset over the rows, and `places[plane]` says which bit of which output it holds.
     """
-    above = empty_masks(N_BINS, min(planes.shape[1], _STRETCH))
+    n_words = planes.shape[1]
+    above = empty_masks(N_BINS, min(n_words, _STRETCH))
     padded = np.append(planes, np.uint64(0))  # A bitset is read one word past its end.
-    _sum_stretches(cuts.reshape(-1), cuts.shape[2], sources, shifts, padded, places, above, sums)
+    _sum_stretches(cuts.reshape(-1), cuts.shape[2], sources, shifts, padded, n_words, places, above, sums)
 
 
 @kernel
@@ -52,11 +53,11 @@ def _sum_stretches(
     sources: np.ndarray,
     shifts: np.ndarray,
     planes: np.ndarray,
+    n_words: int,
     places: np.ndarray,
     above: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    n_words = len(planes) // len(places)
     for column in range(len(sources)):
         for first in range(0, n_words, _STRETCH):
             length = min(_STRETCH, n_words - first)
