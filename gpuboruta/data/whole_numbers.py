@@ -13,7 +13,7 @@ import numpy as np
 
 from gpuboruta.data.outputs import N_QUESTIONS, EncodedTarget, OutputLayout, side_by_side
 from gpuboruta.data.taming import tame
-from gpuboruta.data.target import ClassTarget, Contrast, NumberTarget, amount_layout, encode_amounts
+from gpuboruta.data.target import ClassTarget, Contrast, NumberTarget, Target, amount_layout, encode_amounts
 
 LIKELY, PLAUSIBLE, UNSURE = 0.75, 0.6, 0.4
 """The share of the reading as amounts."""
@@ -82,6 +82,16 @@ class CodeTarget(NumberTarget):
     def as_classes(self) -> ClassTarget:
         classes = np.searchsorted(self.labels, self.values).astype(np.int32)
         return ClassTarget(classes, self.design, self.weights, labels=self.labels, sizes=self.sizes)
+
+
+def is_score(target: Target) -> bool:
+    """Whether these are classes that are taken as amounts where only one reading can be."""
+    return isinstance(target, OrderedClassTarget) and target.leans_to_amounts
+
+
+def is_labels(target: Target) -> bool:
+    """Whether these are classes that stay classes where only one reading can be taken."""
+    return isinstance(target, ClassTarget) and not is_score(target)
 
 
 def share_as_amounts(values: np.ndarray, counts: np.ndarray) -> float:

@@ -7,9 +7,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from gpuboruta.data.whole_numbers import is_labels
 from gpuboruta.effects.alone import CLEAR, INTERACTION, SEEN, SHAPE, Effects, find_strongest, take_out
 from gpuboruta.effects.bins import Bins
-from gpuboruta.effects.responses import are_classes, main_responses, reserve_responses
+from gpuboruta.effects.responses import main_responses, reserve_responses
 from gpuboruta.effects.sample import Sample
 from gpuboruta.effects.together import PartnerSearch
 
@@ -85,7 +86,7 @@ class Batch:
         """The columns that may have a partner yet to be found."""
         unexplained = self._unexplained()
         # A column of an interaction changes a number's spread, and the method may have seen just that.
-        is_alone = self._found_alone & (are_classes(self.sample.target) | (self.alone.evidence > _MARGIN))
+        is_alone = self._found_alone & (is_labels(self.sample.target) | (self.alone.evidence > _MARGIN))
         return unexplained[~is_alone[unexplained]]
 
     def _look_beside_clear_columns(self) -> None:

@@ -10,11 +10,12 @@ import pandas as pd
 
 from gpuboruta.data.derived.extended import Derivation
 from gpuboruta.data.table import Table
+from gpuboruta.data.whole_numbers import is_labels
 from gpuboruta.effects.alone import CLEAR, FOUND_BY, INTERACTION, SEEN
 from gpuboruta.effects.batch import Batch
 from gpuboruta.effects.oddities import WORTH_A_LOOK, find_identifiers, find_leaks
 from gpuboruta.effects.profiles import Profiler
-from gpuboruta.effects.responses import Subject, are_classes
+from gpuboruta.effects.responses import Subject
 from gpuboruta.effects.sample import draw_sample
 from gpuboruta.result import DESCRIBING_COLUMNS, LABEL_COLUMNS, Profile
 
@@ -147,6 +148,6 @@ class Describer:
     def _note_oddities(self, batch: Batch, members: np.ndarray) -> None:
         confirmed = members[members < self._n_confirmed]
         strong = np.flatnonzero(batch.alone.share[: len(confirmed)] > WORTH_A_LOOK)[:_MOST_LEAKS]
-        pooled, (leaks, identifiers) = are_classes(self._table.target), self.oddities
+        pooled, (leaks, identifiers) = is_labels(self._table.target), self.oddities
         leaks.update(members[find_leaks(batch.bins, strong, batch.main_scores, pooled, self._rng)].tolist())
         identifiers.update(members[find_identifiers(batch.bins, [self.names[each] for each in confirmed])].tolist())

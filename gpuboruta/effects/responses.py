@@ -14,7 +14,7 @@ from gpuboruta.data.residual_target import ResidualTarget
 from gpuboruta.data.several import SeveralTarget
 from gpuboruta.data.survival import SurvivalTarget
 from gpuboruta.data.target import ClassTarget, NumberTarget, Target
-from gpuboruta.data.whole_numbers import CodeTarget, OrderedClassTarget
+from gpuboruta.data.whole_numbers import CodeTarget, OrderedClassTarget, is_score
 
 MOST_RESPONSES = 256
 SPREAD, ALL_TARGETS = "spread", "all"
@@ -56,18 +56,9 @@ def reserve_responses(target: Target, name: str) -> Iterator[Response]:
             yield from (_of_part(each, part, part_name) for each in reserve_responses(part, part_name))
     elif isinstance(target, CodeTarget):
         yield from _classes(target.as_classes(), name)
-    elif isinstance(target, NumberTarget) or _is_score(target):
+    elif isinstance(target, NumberTarget) or is_score(target):
         distances = np.abs(target.values - np.median(target.values))
         yield Response(SPREAD, f"spread of {name}", distances, np.abs(target.ordinal - target.ordinal.mean()))
-
-
-def are_classes(target: Target) -> bool:
-    """Whether the main responses exclude each other."""
-    return isinstance(target, ClassTarget) and not _is_score(target)
-
-
-def _is_score(target: Target) -> bool:
-    return isinstance(target, OrderedClassTarget) and target.leans_to_amounts
 
 
 def _main(target: Target, name: str) -> Iterator[Response]:
@@ -80,7 +71,7 @@ def _main(target: Target, name: str) -> Iterator[Response]:
         yield Response(np.nan, "events beyond expected, per row", target.excess_events, target.excess_events)
     elif not isinstance(target, ClassTarget):
         yield Response(np.nan, f"mean {name}", target.values, target.ordinal)
-    elif not _is_score(target):
+    elif not is_score(target):
         yield from _classes(target, name)
     elif target.labels.dtype.kind in "iuf":
         yield Response(np.nan, f"mean {name}", target.labels[target.values].astype(np.float64), target.values)

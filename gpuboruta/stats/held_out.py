@@ -34,7 +34,15 @@ class Support(IntEnum):
 ALONE_Z = 2.0
 """The standard errors by which a faint column must lower the loss by itself."""
 FIRST_Z, FIRST_CLEAR_Z = 2.7, 1.6
-LATER_Z = dict(zip(Support, (2.0, 2.0, 0.0, -0.65, -0.65, -1.0, -1.0), strict=True))
+LATER_Z = {
+    Support.NONE: 2.0,
+    Support.FAINT: 2.0,
+    Support.DRIFTING: 0.0,
+    Support.RELATED: -0.65,
+    Support.LIKELY: -0.65,
+    Support.CLEAR: -1.0,
+    Support.PLAIN: -1.0,
+}
 """The standard errors by which held-out loss must fall: for the first columns, and for later ones.
 
 The lowest loss so far is partly luck, so columns whose gains stand out may fall a little short of it.

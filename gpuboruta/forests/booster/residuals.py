@@ -16,7 +16,7 @@ from gpuboruta.data.edges import NORMAL
 from gpuboruta.data.outputs import LEVEL_BITS, EncodedTarget, OutputLayout, Score, as_outputs, pack_planes
 from gpuboruta.data.several import SeveralTarget
 from gpuboruta.data.target import ClassTarget, NumberTarget, Target
-from gpuboruta.data.whole_numbers import OrderedClassTarget
+from gpuboruta.data.whole_numbers import is_labels
 from gpuboruta.forests.booster.binned import bin_table
 from gpuboruta.forests.booster.gradient_boosting import Booster, BoostParams, Model, Split
 from gpuboruta.forests.booster.loss_functions import MAX_OUTPUTS, choose_loss
@@ -148,7 +148,7 @@ def _list_targets(few: PackedTable) -> Sequence[Target]:
     target = few.target
     if isinstance(target, SeveralTarget):
         return target.parts[:_MOST_TARGETS]
-    if _is_labels(target) and target.n_classes > MAX_OUTPUTS:
+    if is_labels(target) and target.n_classes > MAX_OUTPUTS:
         return []  # The booster would fit random halves of the classes, of which no few columns explain most.
     if isinstance(target, ClassTarget | NumberTarget):
         return [target]
@@ -168,14 +168,9 @@ def _roots(booster: Booster) -> list[Split]:
     return [booster.table.middle_split(place) for place in range(min(booster.table.n_columns, _ROOTED))]
 
 
-def _is_labels(target: Target) -> bool:
-    is_count = isinstance(target, OrderedClassTarget) and target.leans_to_amounts
-    return isinstance(target, ClassTarget) and not is_count
-
-
 def _as_fitted(target: Target) -> Target:
     """Amounts as the normal scores of their ranks, as in every test. Weights have already chosen the rows."""
-    if _is_labels(target):
+    if is_labels(target):
         return replace(target, weights=None)
     scores = np.linspace(-4, 4, 129)
     shares = [NORMAL.cdf(score) for score in scores]

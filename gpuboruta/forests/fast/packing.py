@@ -33,9 +33,7 @@ def pack_table(
         seed=seed,
     )
     rows = device.put(np.resize(table.container_rows().astype(np.int32), 64 * n_stored))
-    chunks = table.chunks(device)
-    if table.container.is_sparse:
-        chunks = _pack_sparse(packed, table, threads, rule)
+    chunks = _pack_sparse(packed, table, threads, rule) if table.container.is_sparse else table.chunks(device)
 
     def pack_on_cpu(columns: slice) -> None:
         block, n_levels = table.read_block(columns)
@@ -46,7 +44,7 @@ def pack_table(
     if not device.is_gpu:
         readers.starmap(pack_on_cpu, [(columns,) for columns in chunks])
         return packed
-    for turn in spans(len(chunks), CARD_READERS) if chunks else ():
+    for turn in spans(len(chunks), CARD_READERS):
         blocks = readers.starmap(table.read_block, [(columns,) for columns in chunks[turn]])
         for columns, (block, n_levels) in zip(chunks[turn], blocks, strict=True):
             _pack_block(packed, columns, upload(block, device, threads), n_levels, rows, rule)

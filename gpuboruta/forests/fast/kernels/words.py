@@ -68,8 +68,7 @@ def _emit_word_above(_: object, values: types.Array, first: types.Type, edge: ty
 def _emit_count_vectors(
     _: object, masks: types.Array, first: types.Type, words: types.Array, bit: types.Type, length: types.Type
 ) -> Emitted:
-    """`count_under` for at least `_LANES` words. The last vector overlaps the one before it, so no word is left over
-    for a slow loop, which would take most of the time on a table of a few thousand rows."""
+    """`count_under` for at least `_LANES` words. The last vector overlaps the one before, so no word is left over."""
 
     def write(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
         of_masks, of_words = (context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 2))
