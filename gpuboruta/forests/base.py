@@ -26,6 +26,8 @@ IMPORTANCE_NAMES = {
     SHAP: "mean absolute SHAP value",
     BOOSTER_GAIN: "added gain",
 }
+FEW_CANDIDATES = ("sqrt", "log2")
+"""The values of `max_features` with which a node tries a small share of a wide table's columns."""
 
 
 @dataclass(frozen=True, kw_only=True)

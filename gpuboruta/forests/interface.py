@@ -43,6 +43,8 @@ class ForestLibrary(Protocol):
     """The task that it is made for, or "auto" if it takes any."""
     shares_threads: bool
     """Whether the jobs of a round should run on our threads, rather than on the library's own."""
+    samples_columns: bool
+    """Whether it averages independent trees whose nodes, unless told otherwise, try about the root of the columns."""
     card_index: int | None
     """The card that a user's estimator names. It counts unless `device=` names another."""
 

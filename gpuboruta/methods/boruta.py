@@ -14,9 +14,10 @@ from gpuboruta.errors import InputError
 from gpuboruta.forests.base import EVIDENCE, GINI, RAW_PERMUTATION, SHAP, Z_SCORE, PairEvidence, Settings
 from gpuboruta.forests.interface import Workspace
 from gpuboruta.methods.base import Batch, Findings, Method, decisions_from, is_share
-from gpuboruta.methods.champions import Measured, join_batches, measure_against_shadows
+from gpuboruta.methods.champions import measure_against_shadows
 from gpuboruta.methods.crediting import credit_sources
 from gpuboruta.methods.design_tests import with_design_tests
+from gpuboruta.methods.measured import Measured, join_batches
 from gpuboruta.methods.options import Options
 from gpuboruta.methods.race import Race, run_race
 from gpuboruta.methods.second_look import look_again
@@ -113,14 +114,15 @@ class BorutaMethod(BorutaOptions, Method):
         rejected = (q_values if self.correction == "fdr" else benjamini_hochberg(p_values)) > self.level
         tentative = ~confirmed & ~rejected
         if self.rough_fix:
-            confirmed[tentative] = np.median(measured.history[:, tentative], axis=0) > np.median(bars)
+            confirmed[tentative] = np.nanmedian(measured.history[:, tentative], axis=0) > np.median(bars)
             rejected = ~confirmed
         n_rounds = len(measured.history)
         hits = (measured.history > bars[:, None]).sum(axis=0, dtype=np.int32)
+        rounds = n_rounds - np.isnan(measured.history).sum(axis=0, dtype=np.int32)
         return Findings(
             decisions=decisions_from(confirmed, rejected & ~confirmed),
             importance=measured.importance,
-            statistics={"hits": hits, "rounds": np.full_like(hits, n_rounds), "p_value": p_values, "q_value": q_values},
+            statistics={"hits": hits, "rounds": rounds, "p_value": p_values, "q_value": q_values},
             history=measured.history,
             null_history=measured.null_history,
             null_name="shadows",

@@ -3,47 +3,30 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from gpuboruta.data.kinds import column_kinds
 from gpuboruta.forests.base import EVIDENCE, TREES_SHARE, EvidenceForest, Forest, PairEvidence, Round, draw_seed
 from gpuboruta.forests.interface import Workspace
 from gpuboruta.methods.base import min_mean_max
+from gpuboruta.methods.importance_rounds import measure_importance
+from gpuboruta.methods.measured import Measured, stop_reason
 from gpuboruta.methods.testing import least_p_value
 from gpuboruta.runtime.progress import Show
 from gpuboruta.stats.p_values import any_of
 from gpuboruta.stats.shadows import Columns, draw_shadows
-from gpuboruta.stats.tails import evidence_p_values, p_values_by_kind
+from gpuboruta.stats.tails import evidence_p_values
 
 EVIDENCE_ROUNDS = 10
 PAIRS_SHARE = 0.05
 """Of the level, for the test of all pairs. It comes out of the trees' share."""
-SHADOW_SETS, ROUNDS_PER_SHADOW = 8, 3
-"""For other scores. A shadow serves in several rounds, so that its mean is nearly as steady as a real column's."""
 _OPEN_ROUNDS = 6
 _FOUND = 3
 """Evidence, beyond what the luckiest column would have, that makes a column a leader."""
 _MOST_LEADERS = 32
 _STANDS_OUT = 0.05
 _FEWEST_SHADOWS = 16
-_CLEARLY_IN, _CLEARLY_OUT = 0.05, 2
-"""While some p-value times the number of columns lies between these, more rounds could change a decision."""
-_FEWEST_OF_A_KIND = 4
 _SHADOWS_PER_SHUFFLE = 1024
-
-
-class Measured(NamedTuple):
-    p_values: np.ndarray
-    importance: np.ndarray
-    history: np.ndarray
-    null_history: np.ndarray
-    stop_reason: str
-    pairs: PairEvidence | None = None
-    """From the test of all pairs, if it ran."""
-    alone: np.ndarray | None = None
-    """For evidence: a mask of the columns that stand out in the tests of single columns."""
 
 
 def measure_against_shadows(
@@ -53,18 +36,8 @@ def measure_against_shadows(
     if forest.settings.importance == EVIDENCE and isinstance(forest, EvidenceForest):
         measured = _measure_evidence(forest, workspace.extent.n_rows, max_rounds, all_pairs, rng, show)
     else:
-        measured = _measure_importance(forest, column_kinds(workspace.table), max_rounds, rng, show)
+        measured = measure_importance(forest, workspace, max_rounds, rng, show)
     return measured._replace(p_values=np.maximum(measured.p_values, least_p_value(workspace.table.target)))
-
-
-def join_batches(parts: list[Measured]) -> Measured:
-    """Side by side. If there are several, they must have as many rounds each, and no test of pairs."""
-    if len(parts) == 1:
-        return parts[0]
-    p_values, importance, history, nulls, reasons, _, alone = zip(*parts, strict=True)
-    null_history = np.column_stack([np.min(nulls, 0)[:, 0], np.mean(nulls, 0)[:, 1], np.max(nulls, 0)[:, 2]])
-    joined = Measured(np.hstack(p_values), np.hstack(importance), np.hstack(history), null_history, reasons[0])
-    return joined._replace(alone=np.hstack(alone))
 
 
 def _measure_evidence(
@@ -94,9 +67,9 @@ def _measure_evidence(
     if pairs:
         p_values = np.minimum(p_values, _pair_p_values(pairs))
         np.maximum(history, pairs.evidence + np.float32(math.log(PAIRS_SHARE / (1 - TREES_SHARE))), out=history)
-    stop_reason = _stop_reason(n_rounds, EVIDENCE_ROUNDS)
+    reason = stop_reason(n_rounds, EVIDENCE_ROUNDS)
     return Measured(
-        p_values, history.max(axis=0), history, null_history, stop_reason, pairs, p_marginal * n_columns < _STANDS_OUT
+        p_values, history.max(axis=0), history, null_history, reason, pairs, p_marginal * n_columns < _STANDS_OUT
     )
 
 
@@ -145,42 +118,3 @@ def _marginal_null(forest: EvidenceForest, n_rows: int, rng: np.random.Generator
         shadows = draw_shadows(forest.n_columns, count // n_batches, forest.max_shift, rng)
         parts.append(forest.marginal_null(shadows, draw_seed(rng) if batch else None))
     return np.concatenate(parts)
-
-
-def _measure_importance(
-    forest: Forest, kinds: np.ndarray, max_rounds: int, rng: np.random.Generator, show: Show
-) -> Measured:
-    """Each column's mean importance is compared with those of the shadows of columns of its kind."""
-    n_columns, n_sets = forest.n_columns, min(SHADOW_SETS, max_rounds)
-    n_passes = min(ROUNDS_PER_SHADOW, max_rounds // n_sets)
-    real, sources = Columns.real(np.arange(n_columns)), _shadow_sources(kinds)
-    shifts = rng.integers(1, forest.max_shift + 1, (n_sets, len(sources)), dtype=np.int32)
-    sets, slots = np.broadcast_to(np.arange(n_sets)[:, None], shifts.shape), np.arange(len(sources))
-    history, null_history, null_sums = [], [], np.zeros(shifts.shape)
-    for n_done in range(1, n_passes + 1):
-        # In each pass the shadows are dealt to the rounds anew, so that no two rounds fit the same table.
-        deals = rng.permuted(sets, axis=0)
-        rounds = [Round(real.join(Columns(sources, shifts[deal, slots])), draw_seed(rng)) for deal in deals]
-        for deal, scores in zip(deals, forest.importances(rounds), strict=True):
-            history.append(scores[:n_columns].astype(np.float64))
-            null_sums[deal, slots] += scores[n_columns:]
-            null_history.append(min_mean_max(scores[n_columns:]))
-            show(len(history), n_sets * n_passes, "")
-        importance = np.mean(history, axis=0)
-        p_values = p_values_by_kind(importance, kinds, null_sums / n_done, kinds[sources])
-        is_clear = not ((p_values * n_columns > _CLEARLY_IN) & (p_values < min(_CLEARLY_OUT / n_columns, 0.1))).any()
-        if is_clear:
-            break
-    wanted = len(history) if is_clear and n_sets == SHADOW_SETS else SHADOW_SETS * ROUNDS_PER_SHADOW
-    return Measured(p_values, importance, np.array(history), np.array(null_history), _stop_reason(len(history), wanted))
-
-
-def _shadow_sources(kinds: np.ndarray) -> np.ndarray:
-    """Every column once, and those of a rare kind or a narrow table several times."""
-    sizes = np.bincount(kinds)
-    fewest = max(_FEWEST_OF_A_KIND, -(-_FEWEST_SHADOWS // len(sizes)))
-    return np.repeat(np.arange(len(kinds), dtype=np.int32), -(-fewest // sizes[kinds]))
-
-
-def _stop_reason(n_rounds: int, wanted: int) -> str:
-    return "the null was measured" if n_rounds == wanted else f"the limit of {n_rounds} rounds was reached"

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpuboruta.data.derived.extended import Derivation, Derived
 from gpuboruta.forests.base import PairEvidence
-from gpuboruta.methods.champions import Measured
+from gpuboruta.methods.measured import Measured
 from gpuboruta.stats.p_values import any_of
 
 DERIVED_SHARE = 0.2

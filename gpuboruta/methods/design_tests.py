@@ -8,7 +8,7 @@ from gpuboruta.data.design.filtered import FilteredColumns
 from gpuboruta.data.design.minor_parts import minor_part_p_values
 from gpuboruta.data.design.rotations import rotation_p_values
 from gpuboruta.data.table import Table
-from gpuboruta.methods.champions import Measured
+from gpuboruta.methods.measured import Measured
 from gpuboruta.stats.p_values import any_of
 
 _SHARE = 0.15

@@ -21,7 +21,8 @@ from gpuboruta.forests.fast.layout import COMBINED, SLOPE
 from gpuboruta.forests.fast.marginal_tests import MarginalTests, has_many_bystanders
 from gpuboruta.forests.fast.packed import TargetView
 from gpuboruta.forests.interface import Workspace
-from gpuboruta.methods.champions import Measured, measure_against_shadows
+from gpuboruta.methods.champions import measure_against_shadows
+from gpuboruta.methods.measured import Measured
 from gpuboruta.stats.p_values import any_of
 
 _SHARE = 0.25

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from sklearn.ensemble import RandomForestClassifier
 
 from gpuboruta import R2VIM, Boruta, InputError, PermutationTest, Vita
 from gpuboruta.data.kinds import column_kinds
@@ -48,6 +49,30 @@ def test_p_values_are_uniform_on_noise(n_classes):
 def test_few_runs_on_noise_confirm_anything(options):
     tables = (shifted_genes(seed, 80, 40, 0, 0) for seed in range(100))
     assert sum(fit(X, y, seed=seed, **options).support_.any() for seed, (X, y) in enumerate(tables)) <= 9
+
+
+def test_heats_find_shifted_genes_and_little_noise():
+    runs = [fit(*shifted_genes(seed, 60, 400, 5, 1.8), seed=seed, importance="gini").support_ for seed in range(40)]
+    assert np.mean([support[:5].sum() for support in runs]) > 4.5
+    assert sum(support[5:].any() for support in runs) <= 5
+
+
+@pytest.mark.parametrize(("max_iter", "rounds"), [(100, {6, 12, 24}), (7, {6, 7}), (2, {2})])
+def test_low_scorers_leave_after_each_heat(max_iter, rounds):
+    fitted = fit(*shifted_genes(0, 60, 1000, 5, 3), importance="gini", max_iter=max_iter)
+    assert set(fitted.report_["rounds"]) == rounds
+    assert fitted.report_["rounds"].equals(fitted.history_.count()[fitted.report_.index].astype(np.int32))
+    assert (fitted.report_["rounds"].iloc[:5] == fitted.n_iter_).all()
+
+
+@pytest.mark.parametrize(
+    ("max_features", "options", "has_heats"),
+    [("sqrt", {}, True), (None, {}, False), ("sqrt", {"max_features": 0.5}, False)],
+)
+def test_only_forests_that_try_few_columns_run_heats(max_features, options, has_heats):
+    forest = RandomForestClassifier(20, max_features=max_features)
+    fitted = fit(*shifted_genes(0, 40, 300, 5, 3), forest=forest, **options)
+    assert fitted.history_.isna().any(axis=None) == has_heats
 
 
 def test_a_column_that_passes_only_by_false_discovery_rate_is_tentative():

@@ -63,6 +63,7 @@ class DenseLibrary(ABC):
     importances: tuple[str, ...] = (GINI,)
     task = "auto"
     shares_threads = False
+    samples_columns = False
     card_index: int | None = None
     takes_categories = False
     max_levels = MAX_PLAIN_LEVELS

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gpuboruta.data.target import ClassTarget, Target
-from gpuboruta.forests.base import GINI, PERMUTATIONS, default_trees
+from gpuboruta.forests.base import FEW_CANDIDATES, GINI, PERMUTATIONS, default_trees
 from gpuboruta.forests.estimators.generic import EstimatorLibrary, Parameters
 from gpuboruta.forests.estimators.library import RoundData
 from gpuboruta.forests.estimators.tree_losses import Tree, permutation_importance
@@ -23,6 +23,10 @@ class RandomForestLibrary(EstimatorLibrary):
     importances = (GINI, *PERMUTATIONS)
     model_prefix = "RandomForest"
     loss_parameters = ("split_criterion", "criterion")
+
+    def __init__(self, estimator: Any = None, n_threads: int | None = None, shuffles_columns: bool = True) -> None:
+        super().__init__(estimator, n_threads, shuffles_columns)
+        self.samples_columns = self.users_parameters.get("max_features", "sqrt") in FEW_CANDIDATES
 
     @abstractmethod
     def trees(self, model: Any) -> Iterator[Tree]:

@@ -25,6 +25,7 @@ class FastLibrary:
     importances: tuple[str, ...] = (EVIDENCE, GINI, *PERMUTATIONS)
     task = "auto"
     shares_threads = True
+    samples_columns = True
     card_index: int | None = None
 
     def count_bytes(self, n_rows: int, n_columns: int) -> int:
