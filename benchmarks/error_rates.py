@@ -168,15 +168,27 @@ REAL_TABLES = ("prostate.csv.gz", "srbct.csv.gz", "ames.parquet", "titanic.parqu
 
 def null_tables(cap):
     """How often the default confirms anything when no column is relevant. Real tables have their target shuffled."""
+    return _count_errors(gpuboruta.Boruta, fewest_columns=1)
+
+
+def wide_null_tables(cap):
+    """The same for the tables on which a scikit-learn forest of 30 trees of depth 5 runs heats."""
+    return _count_errors(functools.partial(gpuboruta.Boruta, "random_forest", n_estimators=30, max_depth=5), 200)
+
+
+def _count_errors(selector, fewest_columns):
     yield "Table", "Runs with a false column", "Share of p-values below 0.01"
     makers, n_wrong = dict(NULL_TABLES), 0
     if problems.suite():
         makers |= {file.partition(".")[0]: functools.partial(_shuffled, file) for file in REAL_TABLES}
+    makers = {
+        name: make for name, make in makers.items() if make(np.random.default_rng(0))[0].shape[1] >= fewest_columns
+    }
     for name, make in makers.items():
         wrong, small = 0, []
         for seed in NULL_SEEDS:
             X, y, given = make(np.random.default_rng([seed, 7]))
-            fitted = _fit(X, y, seed, **given)
+            fitted = _fit(X, y, seed, selector, **given)
             wrong += (fitted.report_["decision"] == "confirmed").any()
             small.append((fitted.report_["p_value"] < 0.01).mean())
         n_wrong += wrong

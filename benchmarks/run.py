@@ -21,7 +21,7 @@ SECTIONS = {
     for section in (
         *(comparisons.quality, comparisons.speed, comparisons.shapes, comparisons.large, comparisons.stability),
         *(comparisons.baseline, comparisons.classes_and_sparse),
-        *(error_rates.studies, error_rates.hidden_effects, error_rates.null_tables),
+        *(error_rates.studies, error_rates.hidden_effects, error_rates.null_tables, error_rates.wide_null_tables),
         *(comparisons.methods, comparisons.family, internals.threads, internals.inner_loop, internals.command_line),
         *(internals.interfaces, internals.forests, internals.cluster, own_forest.own_forest, wide_csv.wide_csv),
         *(features.features, targets.other_targets, targets.whole_numbers),

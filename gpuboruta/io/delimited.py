@@ -64,6 +64,7 @@ class DelimitedFile(TableFile):
             lines = itertools.islice(text, self._n_lines_above, None)
             if not self._is_wide:
                 yield from in_blocks(self._whole_rows(lines, self._n_lines_above), len(self.names))
+                return
             for n_above, line in enumerate(lines, self._n_lines_above):
                 cells = _split_long_line(line, self._delimiter)
                 if len(cells) != len(self.names):  # `csv` reads on to the end of the row.

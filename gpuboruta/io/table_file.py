@@ -6,7 +6,7 @@ of a block are converted together, so that a table of 200,000 columns costs no m
 
 import itertools
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +19,9 @@ from gpuboruta.data.cells import MISSING, Spelling
 from gpuboruta.data.numerals import fullmatch
 from gpuboruta.io.header import column_names
 from gpuboruta.io.read_options import ReadOptions
+
+_BLOCKS_IN_MEMORY = 16
+"""Reading waits while so many blocks of text are still to be converted."""
 
 
 class TableFile:
@@ -53,7 +56,8 @@ class TableFile:
         with ThreadPoolExecutor(pa.cpu_count()) as threads:
             for block in self.blocks():
                 converted.append(threads.submit(self._floats, block))
-                wait(converted[-17:-16])  # Only a few blocks of text are in memory at once.
+                if len(converted) > _BLOCKS_IN_MEMORY:
+                    converted[-1 - _BLOCKS_IN_MEMORY].result()
                 early_text = is_text | converted[0].result()[1]
                 texts.append(self._cut(block, np.flatnonzero(early_text)))
         for conversion in converted:

@@ -135,6 +135,8 @@ def _boruta(result: Result) -> Iterator[str]:
 
 def _measured_null(result: Result) -> Iterator[str]:
     alpha = result.settings["alpha"] or 0.05
+    if result.report["rounds"].min() < result.n_iter:
+        yield "Between rounds, features and shadows whose total scores fell below a common bar were dropped."
     alike = "" if result.importance_name == "evidence" else " of features with about as many distinct values"
     yield (
         f"In place of Boruta's binomial test, a feature's p-value was the share of shadows{alike} that scored as high, "

@@ -142,6 +142,14 @@ def test_the_methods_paragraph_follows_the_run(selector, says, omits):
     assert len(cited_in(text)) == len(set(re.findall(r"[A-Z][\w .]+ (?:19|20)\d\d\)", text)))
 
 
+@pytest.mark.parametrize(("n_columns", "has_heats"), [(80, False), (600, True)])
+def test_the_methods_paragraph_tells_of_heats(n_columns, has_heats):
+    X = np.random.default_rng(0).normal(size=(60, n_columns))
+    result = Boruta(importance="gini", random_state=0).fit(X, X[:, 0] > 0).result_
+    assert ("were dropped" in methods_paragraph(result)) == has_heats
+    assert "<h2>History" in page_html(result)
+
+
 def test_the_manual_lists_every_reference():
     manual = " ".join((ROOT / "docs" / "references.md").read_text("utf-8").split())
     assert [short for short, reference in REFERENCES.items() if reference not in manual] == []
