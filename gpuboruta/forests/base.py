@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, runtime_checkable
 
@@ -68,6 +68,10 @@ class Round(NamedTuple):
     """Shuffle the target with this seed first."""
 
 
+ShadowBatch = tuple[Columns, int | None]
+"""Shadows, and perhaps the seed of a shuffle of the target that the forest may test them against."""
+
+
 class Forest(Protocol):
     """A source of importances for one table."""
 
@@ -96,8 +100,8 @@ class EvidenceForest(Forest, Protocol):
     def marginal_evidence(self) -> tuple[np.ndarray, np.ndarray]:
         """Each real column's evidence on its own, and the same made fair for ranking the columns."""
 
-    def marginal_null(self, shadows: Columns, shuffle_seed: int | None) -> np.ndarray:
-        """The same evidence for shadows. With a seed, the forest may test them against a shuffle of the target."""
+    def marginal_null(self, batches: Sequence[ShadowBatch]) -> np.ndarray:
+        """The same evidence for shadows, batch after batch."""
 
     def joint_evidence(self, rounds: Iterable[Round]) -> Iterator[np.ndarray]:
         """Like `importances`, for what each column tells together with others."""

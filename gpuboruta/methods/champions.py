@@ -113,8 +113,8 @@ def _marginal_null(forest: EvidenceForest, n_rows: int, rng: np.random.Generator
     wanted = min(max(4 * forest.n_columns, _SHADOWS_PER_SHUFFLE), 16 * _SHADOWS_PER_SHUFFLE)
     count = max(min(wanted, (1 << 23) // n_rows), 256)
     n_batches = max(count // _SHADOWS_PER_SHUFFLE, 1)
-    parts = []
+    batches = []
     for batch in range(n_batches):
         shadows = draw_shadows(forest.n_columns, count // n_batches, forest.max_shift, rng)
-        parts.append(forest.marginal_null(shadows, draw_seed(rng) if batch else None))
-    return np.concatenate(parts)
+        batches.append((shadows, draw_seed(rng) if batch else None))
+    return forest.marginal_null(batches)

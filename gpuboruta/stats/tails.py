@@ -24,7 +24,8 @@ def chi2_neg_log_sf(chi_square: np.ndarray, freedom: np.ndarray | int) -> np.nda
 
 def counted_p_values(scores: np.ndarray, ascending_null: np.ndarray) -> np.ndarray:
     """The score counts as one more draw from the null, which makes the test exact."""
-    n_at_least = len(ascending_null) - np.searchsorted(ascending_null, scores)
+    order, n_at_least = np.argsort(scores), np.empty(len(scores), int)  # Sorted scores are found several times faster.
+    n_at_least[order] = len(ascending_null) - np.searchsorted(ascending_null, scores[order])
     return (n_at_least + 1) / (len(ascending_null) + 1)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from gpuboruta.forests.base import (
     PairEvidence,
     Round,
     Settings,
+    ShadowBatch,
     default_trees,
     permutation_score,
 )
@@ -89,9 +90,9 @@ class FastForest:
             real = self._tests.real(None)
         return rounded(real.evidence), rounded(real.for_ranking)
 
-    def marginal_null(self, shadows: Columns, shuffle_seed: int | None) -> np.ndarray:
+    def marginal_null(self, batches: Sequence[ShadowBatch]) -> np.ndarray:
         with self._pool.device.active():
-            return rounded(to_host(self._tests.null(shadows, shuffle_seed)))
+            return rounded(self._tests.null(batches))
 
     def joint_evidence(self, rounds: Iterable[Round]) -> Iterator[np.ndarray]:
         return self._run(rounds, lambda *grown: rounded(self._in_trees(*grown)))

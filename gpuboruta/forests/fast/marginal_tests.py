@@ -8,12 +8,15 @@ unrelated to what was taken out, and for none if the table as a whole is full of
 
 from __future__ import annotations
 
+import functools
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from gpuboruta.data.outputs import LEVEL_BITS, OutputLayout
+from gpuboruta.forests.base import ShadowBatch
 from gpuboruta.forests.fast import bits
 from gpuboruta.forests.fast.evidence import marginal_evidence, pooled_evidence, tally_shard
 from gpuboruta.forests.fast.job_sizes import job_size
@@ -81,10 +84,12 @@ class MarginalTests:
             return own
         return _mix(own, self._test(shadows, view)[COMBINED], self.real(view.target_seed).residual_share)
 
-    def null(self, shadows: Columns, shuffle_seed: int | None) -> Array:
+    def null(self, batches: Sequence[ShadowBatch]) -> np.ndarray:
         """Like `shadows` for the real target. Shuffling it too adds variety, unless a residual must stay in step."""
         view = self.real(None).view
-        return self.shadows(shadows, view if view.adjusted_for else TargetView(shuffle_seed))
+        if view.adjusted_for:
+            return to_host(self.shadows(functools.reduce(Columns.join, (shadows for shadows, _ in batches)), view))
+        return np.concatenate([to_host(self.shadows(shadows, TargetView(seed))) for shadows, seed in batches])
 
     def _test_real_columns(self, plain: TargetView) -> RealEvidence:
         everything = Columns.real(np.arange(self._n_columns))
