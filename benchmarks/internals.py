@@ -219,7 +219,13 @@ def cluster(cap):
 
     small = problems.make("plain:5000:100", 0)
     slow = {"forest": "random_forest", "n_estimators": 30, "max_iter": 8}
-    yield "Workers", "Time", "kB moved per round", "Time with scikit-learn's forest on 5,000 x 100"
+    yield (
+        "Workers",
+        "Time",
+        "kB moved per round",
+        "With permutation scores",
+        "With scikit-learn's forest on 5,000 x 100",
+    )
     for count in (1, 2):
         options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
         with LocalCluster(n_workers=count, silence_logs=40, **options) as local, Client(local) as client:
@@ -227,5 +233,6 @@ def cluster(cap):
             with mock.patch.object(dask_pools.CopiedPool, "map", weighed):
                 n_rounds = _fit(X, y, client=client).n_iter_
             own = seconds(lambda: _fit(X, y, client=client))
+            longer = seconds(lambda: _fit(X, y, client=client, importance="permutation", max_iter=8))
             other = seconds(lambda: _fit(small.X, small.y, client=client, **slow))
-            yield count, f"{own:.2f} s", f"{sum(moved) / n_rounds / 1000:.1f}", f"{other:.2f} s"
+            yield count, f"{own:.2f} s", f"{sum(moved) / n_rounds / 1000:.1f}", f"{longer:.2f} s", f"{other:.2f} s"
