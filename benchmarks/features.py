@@ -24,7 +24,7 @@ FEATURES = {
 }
 
 
-def _make(n_rows, n_columns):
+def make_table(n_rows, n_columns):
     """The columns to judge, and those that state targets and designs."""
     rng, row = np.random.default_rng(0), np.arange(n_rows)
     X = pd.DataFrame(rng.standard_normal((n_rows, n_columns), np.float32)).add_prefix("c")
@@ -44,21 +44,28 @@ def _make(n_rows, n_columns):
     return X, pd.DataFrame(others)
 
 
-def _time(title, X, others, path):
+def in_python(title, others):
+    """A feature's selector, its target, and the further arguments of `fit`."""
     target, given, flags = FEATURES[title]
     selector = gpuboruta.MinimalSubset if "minimal" in flags else gpuboruta.Boruta
-    task, design = "survival" if "--event" in flags else "auto", {name: others[key] for name, key in given.items()}
-    in_python = seconds(lambda: selector(task=task, device="cpu", random_state=0).fit(X, others[target], **design), 2)
+    task = "survival" if "--event" in flags else "auto"
+    return selector(task=task, random_state=0), others[target], {name: others[key] for name, key in given.items()}
+
+
+def _time(title, X, others, path):
+    selector, y, design = in_python(title, others)
+    fitting = seconds(lambda: selector.set_params(device="cpu").fit(X, y, **design), 2)
+    target, _, flags = FEATURES[title]
     flags = flags if "--target" in flags else ["--target", target, *flags]
     X.join(others[[name for name in others if name in flags]]).to_parquet(path)
     command = [*COMMAND, "select", path, "--device", "cpu", *flags]
-    return f"{in_python:.2g} s", f"{seconds(lambda: subprocess.run(command, check=True, capture_output=True), 1):.2g} s"
+    return f"{fitting:.2g} s", f"{seconds(lambda: subprocess.run(command, check=True, capture_output=True), 1):.2g} s"
 
 
 def features(cap):
     """Seconds for `fit`, and for the whole command on a Parquet file."""
     yield "", *(f"{n:,} x {p}, {interface}" for n, p in SIZES for interface in ("Python", "command"))
-    tables = [_make(*size) for size in SIZES]
+    tables = [make_table(*size) for size in SIZES]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.parquet")
         for title in FEATURES:

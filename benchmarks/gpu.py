@@ -20,6 +20,7 @@ from unittest import mock
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
+import features  # noqa: E402
 import problems  # noqa: E402
 from sklearn.base import clone  # noqa: E402
 
@@ -39,6 +40,8 @@ TASKS = [
     (Boruta(importance="permutation", shadows="classic"), "madelon"),
     *((method(), "plain:200:20000") for method in (Vita, R2VIM, PermutationTest)),
 ]
+SANITIZED = "cpus_integers or (choose_alike and regression)"
+"""The tests that, between them, launch every kernel."""
 FIRST_FIT = """
 import sys, time, numpy as np
 from gpuboruta import Boruta
@@ -56,12 +59,12 @@ def problem(name):
     return problems.make(name, 0)
 
 
-def time_fit(selector, X, y, **options):
+def time_fit(selector, X, y, design=None, **options):
     """The fitted selector and the median seconds of up to nine fits, as many as fit a second."""
     selector, times = clone(selector).set_params(random_state=0, verbose=0, **options), []
     while len(times) < 9 and sum(times) < 1:
         start = time.perf_counter()
-        selector.fit(X, y)
+        selector.fit(X, y, **(design or {}))
         times.append(time.perf_counter() - start)
     return selector, statistics.median(times)
 
@@ -69,6 +72,11 @@ def time_fit(selector, X, y, **options):
 def warm_up(selector, X, y):
     time_fit(selector, X[:1000, :1000], y[:1000], device="cpu")
     clone(selector).set_params(device="cuda", verbose=0).fit(X, y)
+
+
+def compare(on_card, on_cpu):
+    is_same = on_card.report_.equals(on_cpu.report_) and on_card.history_.equals(on_cpu.history_)
+    return "yes" if is_same else FAILED
 
 
 def run_python(*arguments, prefix=(), **variables):
@@ -104,10 +112,22 @@ def speed():
         on_card, from_host = time_fit(selector, X, y, device="cuda")
         _, from_card = time_fit(selector, CARD.put(X), y, device="cuda")
         on_cpu, on_cores = time_fit(selector, X, y, device="cpu")
-        same = on_card.report_.equals(on_cpu.report_) and on_card.history_.equals(on_cpu.history_)
         times = (f"{seconds:.3g} s" for seconds in (from_host, from_card, on_cores))
         table = f"{len(X):,} x {X.shape[1]:,}" + f", {name}" * (name in STAND_INS)
-        yield f"`{selector!r}`", table, *times, "yes" if same else FAILED, f"{memory / 1e9:.2f} GB"
+        yield f"`{selector!r}`", table, *times, compare(on_card, on_cpu), f"{memory / 1e9:.2f} GB"
+
+
+def designs():
+    """Each kind of design and target, on a pandas frame of 400,000 x 100."""
+    yield "", "Card", "CPU", "Same report"
+    (small, small_others), (X, others) = (features.make_table(*size) for size in features.SIZES)
+    for title in features.FEATURES:
+        selector, y, design = features.in_python(title, small_others)
+        for device in ("cuda", "cpu"):
+            selector.set_params(device=device, verbose=0).fit(small, y, **design)
+        selector, y, design = features.in_python(title, others)
+        fits, times = zip(*(time_fit(selector, X, y, design, device=name) for name in ("cuda", "cpu")), strict=True)
+        yield title, *(f"{seconds:.3g} s" for seconds in times), compare(*fits)
 
 
 def kernels():
@@ -150,12 +170,12 @@ def checks():
     runs = {path.name: functools.partial(run_python, *pytest, path) for path in files}
     for tool in ("memcheck", "racecheck", "synccheck", "initcheck") if shutil.which("compute-sanitizer") else ():
         prefix = "compute-sanitizer", "--tool", tool, "--error-exitcode", "1"
-        runs[tool] = functools.partial(run_python, *pytest, "tests/gpu", "-k", "cpus_integers", prefix=prefix)
+        runs[tool] = functools.partial(run_python, *pytest, "tests/gpu", "-k", SANITIZED, prefix=prefix)
     with ThreadPoolExecutor(len(runs)) as executor:
         yield from zip(runs, executor.map(lambda run: run(), runs.values()), strict=True)
 
 
-SECTIONS = {section.__name__: section for section in (first_use, speed, kernels, break_even, checks)}
+SECTIONS = {section.__name__: section for section in (first_use, speed, designs, kernels, break_even, checks)}
 
 
 def main():
