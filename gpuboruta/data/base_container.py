@@ -41,6 +41,11 @@ class Container(ABC):
         """Reading fewer columns at once than this costs nearly as much."""
         return 1
 
+    @property
+    def is_read_in_place(self) -> bool:
+        """Whether `read` costs nothing, since it gives a view of the user's array."""
+        return False
+
     @abstractmethod
     def read(self, columns: slice) -> tuple[Array, np.ndarray]:
         """Floats of shape (n_rows, k) in either layout, and each column's number of levels (0 if ordered)."""

@@ -27,6 +27,10 @@ class _Dense(Container):
         super().__init__(data)
         self.device = device_of(data)
 
+    @property
+    def is_read_in_place(self) -> bool:
+        return self.data.dtype in (np.float32, np.float64)
+
     def read(self, columns: slice) -> tuple[Array, np.ndarray]:
         if self.data.dtype.kind in "OUST":
             return stack_columns(self._read_typed(column, None) for column in range(self.n_columns)[columns])

@@ -9,8 +9,10 @@ from scipy import sparse
 from sklearn.base import clone
 
 from gpuboruta import R2VIM, Boruta, PermutationTest, Vita
-from gpuboruta.forests.fast import selfcheck
+from gpuboruta.data.table import read_table
+from gpuboruta.forests.fast import packing, selfcheck
 from gpuboruta.runtime.device import Device, to_host
+from gpuboruta.runtime.pool import Threads
 from gpuboruta.stats.shadows import Columns, build_matrix
 
 TASKS = ("binary", "multiclass", "regression")
@@ -104,6 +106,16 @@ def test_host_layouts(cupy, convert):
 def test_a_table_read_in_many_pieces(cupy, monkeypatch):
     monkeypatch.setattr(Device, "tile", 1 << 10)
     on_both(boruta(max_iter=2), *messy("regression", 1500))
+
+
+def test_all_threads_share_the_decoding_of_a_frame(cupy, monkeypatch):
+    monkeypatch.setattr(packing, "_FEWEST_CARD_CELLS", 1)
+    table, widths = read_table(*messy()), []
+    expected, read = packing.pack_table(table, Device(), Threads(1), 0), table.container.read
+    monkeypatch.setattr(table.container, "read", lambda span: widths.append(span.stop - span.start) or read(span))
+    packed = packing.pack_table(table, Device(0), Threads(4), 0)
+    assert sorted(widths) == [1, 3, 3, 3]
+    np.testing.assert_array_equal(to_host(packed.cuts), expected.cuts)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int64, np.uint8, bool])

@@ -45,6 +45,10 @@ class ExtendedContainer(Container):
         self._own = own
         self._derived = derived
 
+    @property
+    def is_read_in_place(self) -> bool:
+        return self._own.is_read_in_place
+
     def read_sparse(self, columns: slice) -> csc_array | None:
         return self._own.read_sparse(columns) if columns.stop <= self._own.n_columns else None
 

@@ -16,6 +16,8 @@ from gpuboruta.runtime.upload import upload
 _SPARSE_CELLS = 1 << 24
 CARD_READERS = 4
 """Blocks of columns that are read at once for a card. A frame's must be decoded, and then take host memory."""
+_FEWEST_CARD_CELLS = 1 << 21
+"""A smaller block does not repay its launches."""
 
 
 def pack_table(
@@ -45,10 +47,23 @@ def pack_table(
         readers.starmap(pack_on_cpu, [(columns,) for columns in chunks])
         return packed
     for turn in spans(len(chunks), CARD_READERS):
-        blocks = readers.starmap(table.read_block, [(columns,) for columns in chunks[turn]])
-        for columns, (block, n_levels) in zip(chunks[turn], blocks, strict=True):
+        pieces = chunks[turn] if table.container.is_read_in_place else _share_out(table, chunks[turn], readers)
+        blocks = readers.starmap(table.read_block, [(columns,) for columns in pieces])
+        for columns, (block, n_levels) in zip(pieces, blocks, strict=True):
             _pack_block(packed, columns, upload(block, device, threads), n_levels, rows, rule)
     return packed
+
+
+def _share_out(table: Table, chunks: list[slice], readers: Threads) -> list[slice]:
+    """Cut a card's few large chunks, so that every thread has some columns to decode or filter."""
+    n_columns = sum(chunk.stop - chunk.start for chunk in chunks)
+    narrowest = max(table.container.fewest_read, _FEWEST_CARD_CELLS // table.container.n_rows)
+    width = max(-(-n_columns // readers.n_threads), narrowest)
+    return [piece for chunk in chunks for piece in _cut(chunk, width)]
+
+
+def _cut(columns: slice, width: int) -> list[slice]:
+    return [slice(start, min(start + width, columns.stop)) for start in range(columns.start, columns.stop, width)]
 
 
 def _pack_sparse(packed: PackedTable, table: Table, threads: Threads, rule: EdgeRule) -> list[slice]:
@@ -62,8 +77,7 @@ def _pack_sparse(packed: PackedTable, table: Table, threads: Threads, rule: Edge
     def pack(columns: slice) -> None:
         matrix = table.container.read_sparse(columns)
         if matrix is None or not suits_sparse_packing(matrix):
-            starts = range(columns.start, columns.stop, width)
-            left.extend(slice(start, min(start + width, columns.stop)) for start in starts)
+            left.extend(_cut(columns, width))
             return
         block = SparseBlock(matrix, places, table.n_rows)
         quantiles, missing = block.sample_quantiles(min(table.n_rows, SAMPLED_ROWS), rule.shares(table.n_rows))
