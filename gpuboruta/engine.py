@@ -115,7 +115,7 @@ def _table_for(
         return with_given_last(study.table, kept, study.covariates), study.notes
     if method.takes_derived_columns(settings):
         study = study._replace(table=derive_columns(study.table, rng, bool(study.covariates), n_threads))
-    study = study.independent(rng)
+    study = study.independent(rng, n_threads)
     return study.table, study.notes
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Sequence
+from contextlib import closing
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ from gpuboruta.data.columns import Codes, as_floats, encode, find_codes, read_te
 from gpuboruta.data.layout_checks import unique_names
 from gpuboruta.data.per_row import RowIndex
 from gpuboruta.runtime.device import CPU, Array, to_host
+from gpuboruta.runtime.pool import Threads
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
@@ -45,6 +47,10 @@ class Container(ABC):
     def is_read_in_place(self) -> bool:
         """Whether `read` costs nothing, since it gives a view of the user's array."""
         return False
+
+    def readers(self, n_threads: int) -> closing[Threads]:
+        """Threads that may read it at once. Only the calling thread talks to a card."""
+        return closing(Threads(1 if self.device.is_gpu else n_threads))
 
     @abstractmethod
     def read(self, columns: slice) -> tuple[Array, np.ndarray]:

@@ -15,11 +15,11 @@ _SHARE = 0.15
 _CLEAR = 1e-12
 
 
-def with_design_tests(measured: Measured, table: Table, is_evidence: bool) -> Measured:
+def with_design_tests(measured: Measured, table: Table, is_evidence: bool, n_threads: int) -> Measured:
     """Evidence is on the scale of p-values, so it can show the gain. Other scores stay as they are."""
     p_values = []
     if table.series is not None:
-        p_values.append(rotation_p_values(table.series, measured.p_values > _CLEAR))
+        p_values.append(rotation_p_values(table.series, measured.p_values > _CLEAR, n_threads))
     if isinstance(table.container, FilteredColumns) and table.container.minor_parts:
         p_values.append(minor_part_p_values(table.container)[: len(measured.p_values)])
     if not p_values:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import itertools
 import math
@@ -20,7 +19,6 @@ from gpuboruta.data.derived.groupings import LEVEL, list_groupings, regroup_all
 from gpuboruta.data.survival import SurvivalTarget
 from gpuboruta.data.table import Table
 from gpuboruta.runtime.device import to_host
-from gpuboruta.runtime.pool import Threads
 
 _FEWEST_ROWS = 200
 _ROWS_PER_COLUMN = 10
@@ -42,7 +40,7 @@ def derive_columns(table: Table, rng: np.random.Generator, has_covariates: bool 
     with_slopes &= table.design.is_plain and not has_covariates
     n_screened = min(table.n_rows, _SCREENED_ROWS, max(_SCREENED_CELLS // table.n_columns, _FEWEST_ROWS))
     sample = table.take(rng.choice(table.n_rows, n_screened, replace=False))
-    with contextlib.closing(Threads(n_threads)) as threads:
+    with table.container.readers(n_threads) as threads:
         candidates = find_candidates(sample, groupings, with_slopes, threads)[:_MOST_DERIVED]
 
     n_tries = np.bincount([source for source, name in groupings if name != LEVEL], minlength=table.n_columns)

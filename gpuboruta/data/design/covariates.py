@@ -135,8 +135,11 @@ def has_rare_cases(target: np.ndarray) -> bool:
 
 
 def refuse_determining(covariates: list[Covariate], outcome: np.ndarray) -> None:
-    """Refuse a covariate that separates the target's values, even where no smooth curve would fit them exactly."""
-    n_outcomes = len(np.unique(outcome))
+    """Refuse a covariate that separates the target's values, even where no smooth curve would fit them exactly.
+
+    `outcome` numbers those values from 0.
+    """
+    n_outcomes = outcome.max() + 1
     for name, values, n_levels in covariates:
         order = np.lexsort((outcome, values))
         steps, is_tie = np.diff(outcome[order]), np.diff(values[order]) == 0

@@ -47,7 +47,7 @@ class _Part(NamedTuple):
         return self.residuals(take_rows(filtered, self.rows)) if self.residuals else take_rows(filtered, self.rows)
 
 
-def filter_table(table: Table, covariates: list[Covariate]) -> Table | None:
+def filter_table(table: Table, covariates: list[Covariate], n_threads: int = 1) -> Table | None:
     """The table itself if its design changes nothing, and None if it leaves nothing. It must have no weights."""
     design, scores = table.design, table.target.amounts()
     outcome = np.unique(table.target.values, return_inverse=True)[1]
@@ -76,7 +76,8 @@ def filter_table(table: Table, covariates: list[Covariate]) -> Table | None:
         return Table(container, table.target.take(container.kept), derived=table.derived).with_design(None, None)
     values = np.concatenate(pieces)
     if whitening.has_memory:
-        values = settle_series(values, container, design.take(parts[0].kept))
+        with table.container.readers(n_threads) as threads:
+            values = settle_series(values, container, design.take(parts[0].kept), threads)
     target = replace(
         make_remainder(table.target, values, container.kept), row_kinds=_row_kinds(parts, covariates, fitted)
     )
@@ -97,7 +98,11 @@ def _row_kinds(parts: list[_Part], covariates: list[Covariate], fitted: np.ndarr
 
 def _are_whole_groups(groups: np.ndarray | None, outcome: np.ndarray) -> bool:
     """Whether each group has one target and has become one row, which can simply keep that target."""
-    return groups is not None and len(np.unique(groups * (outcome.max() + 1) + outcome)) == len(np.unique(groups))
+    if groups is None:
+        return False
+    of_group = np.empty(groups.max() + 1, outcome.dtype)
+    of_group[groups] = outcome
+    return np.array_equal(of_group[groups], outcome)
 
 
 def _split_target(

@@ -23,22 +23,24 @@ _CAUTION = 1.25
 """The statistic is divided by this, since its null is fitted to rotations that are far from independent."""
 
 
-def rotation_p_values(series: Table, wanted: np.ndarray) -> np.ndarray:
+def rotation_p_values(series: Table, wanted: np.ndarray, n_threads: int = 1) -> np.ndarray:
     """A p-value for each column in the mask, and 1 for the others. The table's design must have a time."""
     assert series.design.time is not None
     rows = np.argsort(series.design.time, kind="stable")
     starts = np.arange(0, len(rows), -(-len(rows) // _MOST_BLOCKS))
     target = _spectra(series.target.amounts()[rows, :_MOST_OUTPUTS], starts).conj()
     p_values = np.ones(len(wanted))
-    for columns in series.chunks(series.container.device):
-        numbers = np.flatnonzero(wanted[columns])
-        if len(numbers) == 0:
-            continue
+
+    def test_columns(columns: slice) -> None:
         block, n_levels = series.peek(rows, columns)
-        for j in numbers.tolist():
+        for j in np.flatnonzero(wanted[columns]).tolist():
             readings = read_as_numbers(block[:, j], n_levels[j])
             tested = [_test(_spectra(each, starts), target, len(starts)) for each in readings]
             p_values[columns.start + j] = min(1, *np.divide(tested, _SHARES if len(tested) > 1 else 1))
+
+    chunks = series.chunks(series.container.device)
+    with series.container.readers(n_threads) as threads:
+        threads.starmap(test_columns, [(columns,) for columns in chunks if wanted[columns].any()])
     return p_values
 
 

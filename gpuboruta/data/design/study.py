@@ -51,7 +51,7 @@ class Study(NamedTuple):
             return self
         return self._replace(table=self.table.with_design(None, self.panel.time))
 
-    def independent(self, rng: np.random.Generator) -> Study:
+    def independent(self, rng: np.random.Generator, n_threads: int = 1) -> Study:
         """The study with rows that any forest may shuffle. Weights become each row's chance of taking part."""
         table = self.table
         if table.design.groups is None and table.design.time is None and not self.covariates:
@@ -59,7 +59,7 @@ class Study(NamedTuple):
         if table.target.weights is not None:
             table = table.take(np.sort(table.target.sample_rows(rng)))
             table = replace(table, target=replace(table.target, weights=None))
-        filtered = filter_table(table, self.covariates)
+        filtered = filter_table(table, self.covariates, n_threads)
         if self.time_is_inferred and (filtered is None or filtered is table):
             # Either the past tells nothing of the target, or it tells all and the target is a mere counter.
             notes = [note for note in self.notes if note != _ORDER_NOTES[Order.SERIES]]
