@@ -10,6 +10,7 @@ shuffles gets its table through `data/design`, which makes them so.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -31,7 +32,7 @@ class RowDesign:
     def is_plain(self) -> bool:
         return self.groups is None and self.time is None
 
-    @property
+    @cached_property
     def units(self) -> np.ndarray | None:
         """Each row's unit, from 0: rows of different units are independent. None if every row is its own.
 

@@ -122,7 +122,7 @@ def _shared_in_part(
     groups, time, shared = design.groups, design.time, np.zeros_like(filtered)
     assert groups is not None
     assert time is not None
-    n_moments, n_groups = len(np.unique(time)), len(np.unique(groups))
+    n_moments, n_groups = (np.count_nonzero(np.bincount(labels)) for labels in (time, groups))
     if plan.has_memory and n_moments * n_groups != design.n_rows and len(rows) >= _FEWEST_SERIES * n_moments:
         shared = plan.apply(fit_moments(target, groups, time))
     shared[rows] += fit_loadings(filtered[rows], groups[rows], time[rows])

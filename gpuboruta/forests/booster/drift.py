@@ -53,7 +53,7 @@ class DriftCheck:
 
 def is_single_series(table: Table) -> bool:
     time = table.design.time
-    return time is not None and table.design.groups is None and len(np.unique(time)) == len(time)
+    return time is not None and table.design.groups is None and np.bincount(time).max() == 1
 
 
 def _changes(values: np.ndarray, pieces: Runs, in_one_block: np.ndarray) -> np.ndarray:

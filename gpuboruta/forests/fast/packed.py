@@ -92,7 +92,8 @@ class PackedTable:
 
     def outputs(self, view: TargetView) -> OutputPlanes:
         """The target's outputs, or one part of it if the view adjusts for some columns."""
-        return self.memo.get(f"outputs {bool(view.adjusted_for)} {view.period}", view, lambda: self._make_outputs(view))
+        kind = f"outputs {bool(view.adjusted_for)} {view.fitted} {view.nuisance} {view.period}"
+        return self.memo.get(kind, view, lambda: self._make_outputs(view))
 
     def _split_target(self, view: TargetView) -> SplitTarget:
         score, columns = self.encoded(view.target_seed).score, list(view.adjusted_for)
