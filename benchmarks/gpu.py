@@ -45,11 +45,20 @@ SANITIZED = "cpus_integers or (choose_alike and regression)"
 FIRST_FIT = """
 import sys, time, numpy as np
 from gpuboruta import Boruta
-X = np.random.default_rng(0).normal(size=(2000, 60))
+device, n_rows, noise = sys.argv[1], int(sys.argv[2]), float(sys.argv[3])
+rng = np.random.default_rng(0)
+X = rng.normal(size=(n_rows, 60))
+y = X[:, :5].sum(axis=1) + noise * rng.normal(size=n_rows) > 0
 start = time.perf_counter()
-Boruta(device=sys.argv[1]).fit(X, X[:, :5].sum(axis=1) > 0)
+Boruta(device=device).fit(X, y)
 print(f"{time.perf_counter() - start:.2f} s")
 """
+FIRST_TABLES = {
+    "2,000 x 60": ("2000", "3"),
+    "The same, dominated": ("2000", "0"),
+    "200,000 x 60, dominated": ("200000", "0"),
+}
+"""Rows, and the noise in the target. Where a few columns dominate it, the booster is needed too."""
 
 
 @functools.cache
@@ -90,12 +99,16 @@ def run_python(*arguments, prefix=(), **variables):
 
 
 def first_use():
-    """A 2,000 x 60 fit in a new process, which imports CuPy or Numba, starts the card and checks it."""
-    yield "Device", "Nothing compiled yet", "Kernels on disk"
-    for device in ("cuda", "cpu"):
+    """A fit in a new process, which imports CuPy or Numba, starts the card and checks it."""
+    yield "Table", *(f"{name}, {state}" for name in ("Card", "CPU") for state in ("first ever", "later"))
+
+    def run_twice(*arguments):
         with tempfile.TemporaryDirectory() as folder:
             caches = dict.fromkeys(("CUPY_CACHE_DIR", "CUDA_CACHE_PATH", "NUMBA_CACHE_DIR"), folder)
-            yield device, *(run_python("-c", FIRST_FIT, device, **caches) for _ in range(2))
+            return [run_python("-c", FIRST_FIT, *arguments, **caches) for _ in range(2)]
+
+    for title, table in FIRST_TABLES.items():
+        yield title, *run_twice("cuda", *table), *run_twice("cpu", *table)
 
 
 def speed():

@@ -10,6 +10,8 @@ from sklearn.base import clone
 
 from gpuboruta import R2VIM, Boruta, PermutationTest, Vita
 from gpuboruta.data.table import read_table
+from gpuboruta.forests.booster import residuals
+from gpuboruta.forests.booster.kernels import launch
 from gpuboruta.forests.fast import packing, selfcheck
 from gpuboruta.runtime.device import Device, to_host
 from gpuboruta.runtime.pool import Threads
@@ -219,6 +221,16 @@ def test_hidden_effects(cupy):
     fitted = boruta().fit(cupy.asarray(X), y)
     assert_same_run(fitted, boruta(device="cpu").fit(X, y))
     assert fitted.support_[[0, 1, 3, 4]].all()
+
+
+def test_a_tall_tables_second_look_is_fitted_on_the_card(cupy, monkeypatch):
+    monkeypatch.setattr(residuals, "_MOST_HOST_ROWS", 500)
+    monkeypatch.setattr(launch, "THREADS", 32)
+    X, y = numbers("regression", 1000)
+    on_cpu = boruta(device="cpu").fit(X, y)
+    monkeypatch.setattr(launch, "_cpu_kernel", None)
+    assert_same_run(boruta(device="cuda").fit(X, y), on_cpu)
+    assert "also tested against what they leave" in on_cpu.summary()
 
 
 def test_a_sample_of_a_table_on_the_card_is_described_as_on_the_host(cupy):

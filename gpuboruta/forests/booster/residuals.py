@@ -1,7 +1,7 @@
 """What the booster leaves of the target once it has fitted a few dominant columns, as a table of its own.
 
-That table shares its bitsets with the packed one, so every test of the fast forest runs on it unchanged. The fit
-runs on the host: its columns are few, and a card would have to compile the booster first.
+That table shares its bitsets with the packed one, so every test of the fast forest runs on it unchanged. A short
+table's fit runs on the host, where it takes less time than its hundreds of launches would on a card.
 """
 
 from __future__ import annotations
@@ -28,6 +28,7 @@ from gpuboruta.runtime.pool import Job, Pool, Threads
 T = TypeVar("T")
 _PARAMS = BoostParams(fewest_rows=1 << 15, most_rows=1 << 15)
 _TRIAL_ROWS = 4096
+_MOST_HOST_ROWS = 1 << 16
 _HELD_OUT_ONE_IN = 8
 _MOST_TARGETS = 16
 _ROOTED = 4
@@ -136,11 +137,12 @@ def _fit_all_rows(packed: PackedTable, part: Part) -> np.ndarray:
 
 
 def _copy_columns(packed: PackedTable, columns: tuple[int, ...], n_rows: int) -> PackedTable:
-    """Their first rows, on the host."""
+    """Their first rows, on the device that is to fit them."""
     cuts = np.stack([to_host(packed.cuts[column]) for column in columns])
     profile = packed.sizes, packed.unordered, packed.missing
     sizes, unordered, missing = (to_host(array).take(columns, axis=-1) for array in profile)
-    return PackedTable(CPU, cuts, sizes, unordered, missing, packed.target.take(np.arange(n_rows)), packed.seed)
+    few = PackedTable(CPU, cuts, sizes, unordered, missing, packed.target.take(np.arange(n_rows)), packed.seed)
+    return few.to(packed.device) if packed.n_rows > _MOST_HOST_ROWS else few
 
 
 def _list_targets(few: PackedTable) -> Sequence[Target]:
