@@ -48,7 +48,11 @@ class ResidualTarget(Target):
         """Each question is a coin that falls with a chance in line with the residual."""
         rng = np.random.default_rng(seed)
         n_questions = max(4, min(N_QUESTIONS, _QUESTION_CELLS // self.n_rows))
-        coins = [rng.random(self.n_rows) < _as_chances(self._along(rng)) for _ in range(n_questions)]
+        only = _as_chances(self.values[:, 0]) if self.values.shape[1] == 1 else None
+        coins = [
+            rng.random(self.n_rows) < (_as_chances(self._along(rng)) if only is None else only)
+            for _ in range(n_questions)
+        ]
         score = Score(self.ordinal, np.arange(2**_BITS) / 16) if self.layout.has_score else None
         own = outputs.as_outputs(self.values.T, _BITS)._replace(groups=self.groups)
         return EncodedTarget(outputs.pack_planes(np.stack(coins)), own, score, self.layout)

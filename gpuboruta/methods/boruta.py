@@ -23,7 +23,6 @@ from gpuboruta.methods.race import Race, run_race
 from gpuboruta.methods.second_look import look_again
 from gpuboruta.methods.testing import resolution_notes
 from gpuboruta.result import Decision
-from gpuboruta.runtime.pool import count_threads
 from gpuboruta.runtime.progress import Show
 from gpuboruta.stats.p_values import benjamini_hochberg, binomial_tails, holm
 from gpuboruta.stats.shadows import ClassicShadows
@@ -89,7 +88,7 @@ class BorutaMethod(BorutaOptions, Method):
             parts.append(measured)
             notes += tuple(note for note in own_notes if note not in notes)
         measured, found_through = credit_sources(join_batches(parts), table.derived)
-        findings = self._decide(with_design_tests(measured, table, is_evidence, count_threads(self.n_jobs)))
+        findings = self._decide(with_design_tests(measured, table, is_evidence, self.n_jobs))
         notes += resolution_notes(table.target, len(findings.decisions), self.level, self.correction)
         return findings._replace(notes=notes, found_through=found_through)
 

@@ -8,6 +8,7 @@ import importlib.util
 import os
 import sys
 from collections.abc import Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -21,6 +22,8 @@ Array: TypeAlias = Any
 """A NumPy or a CuPy array."""
 
 INSTALL_GPU = 'pip install ".[cuda12]" (or ".[cuda13]" with CUDA 13) in the gpuboruta checkout'
+_active_card: ContextVar[int | None] = ContextVar("active_card", default=None)
+"""The card that this thread has made current, so that nested calls need not ask CuPy again."""
 
 
 @dataclass(frozen=True)
@@ -53,15 +56,17 @@ class Device:
         Importing cuDF or cuML replaces that pool with an allocator that waits for the card at every temporary
         array. What the pool took meanwhile is given back to them at the end.
         """
-        if not self.is_gpu:
+        if not self.is_gpu or _active_card.get() == self.index:
             yield
             return
         cuda, pool = self.xp.cuda, self.xp.get_default_memory_pool()
         was_replaced = cuda.get_allocator() != pool.malloc
         with cuda.Device(self.index), cuda.using_allocator(pool.malloc):
+            token = _active_card.set(self.index)
             try:
                 yield
             finally:
+                _active_card.reset(token)
                 if was_replaced:
                     pool.free_all_blocks()
 
@@ -84,7 +89,7 @@ CPU = Device()
 
 
 def _import_cupy() -> ModuleType:
-    return importlib.import_module("cupy")
+    return sys.modules.get("cupy") or importlib.import_module("cupy")
 
 
 def is_on_gpu(array: Any) -> bool:

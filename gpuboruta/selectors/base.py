@@ -82,10 +82,11 @@ class Selector(TentativeTransform, ColumnTransform, BaseEstimator):
     def _keep(self, result: Result) -> None:
         self.result_, self.report_, self.history_ = result, result.report, result.history
         self.n_iter_, self.device_, self.task_ = result.n_iter, result.device, result.task
-        self.support_ = result.mask(Decision.CONFIRMED) | result.kept
-        self.support_weak_ = result.mask(Decision.TENTATIVE)
-        self.ranking_ = np.where(self.support_, 1, 2)
         rejected = result.positions[result.has(Decision.REJECTED)]
+        self.support_weak_ = result.mask(Decision.TENTATIVE)
+        self.support_ = ~self.support_weak_
+        self.support_[rejected] = False
+        self.ranking_ = np.where(self.support_, 1, 2)
         first_rank = 3 if self.support_weak_.any() else 2
         self.ranking_[rejected] = first_rank + np.arange(len(rejected))
 

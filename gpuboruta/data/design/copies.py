@@ -120,5 +120,6 @@ def _as_words(values: np.ndarray) -> np.ndarray:
 def _hash(words: np.ndarray) -> np.ndarray:
     """One word for each row."""
     multipliers = np.arange(1, 2 * words.shape[1], 2, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    mixed = (words ^ (words >> np.uint64(32))) * multipliers
-    return (mixed ^ (mixed >> np.uint64(29))).sum(axis=1, dtype=np.uint64)
+    columns = np.ascontiguousarray(words.T)  # NumPy is slow along short rows.
+    mixed = (columns ^ (columns >> np.uint64(32))) * multipliers[:, None]
+    return (mixed ^ (mixed >> np.uint64(29))).sum(axis=0, dtype=np.uint64)

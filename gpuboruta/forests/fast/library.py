@@ -15,8 +15,8 @@ from gpuboruta.forests.interface import Extent
 from gpuboruta.runtime.device import Device
 from gpuboruta.runtime.pool import Pool, Threads
 
-_WARM_CARD_CELLS, _COLD_CARD_CELLS = 500_000, 100_000_000
-"""Estimates of where a card breaks even. `benchmarks/gpu.py first_use break_even` measures that."""
+_WARM_CARD_CELLS, _COLD_CARD_CELLS = 200_000, 100_000_000
+"""Where an H100 breaks even, by `benchmarks/gpu.py first_use break_even`."""
 
 
 class FastLibrary:
