@@ -89,7 +89,7 @@ CPU = Device()
 
 
 def _import_cupy() -> ModuleType:
-    return sys.modules.get("cupy") or importlib.import_module("cupy")
+    return importlib.import_module("cupy")
 
 
 def is_on_gpu(array: Any) -> bool:
