@@ -92,8 +92,8 @@ def _measure_in_heats(
     history: list[np.ndarray] = []
     null_history = []
     for n_rounds, n_going_on in _HEATS:
-        rounds = [Round(entrants.take(in_play), draw_seed(rng)) for _ in range(n_rounds)]
-        n_real = np.count_nonzero(in_play < n_columns)
+        columns, n_real = entrants.take(in_play), np.count_nonzero(in_play < n_columns)
+        rounds = [Round(columns, draw_seed(rng)) for _ in range(n_rounds)]
         for scores in forest.importances(rounds[: max_rounds - len(history)]):
             totals[in_play] += scores
             history.append(np.full(n_columns, np.nan))

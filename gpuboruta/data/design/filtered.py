@@ -11,7 +11,7 @@ import numpy as np
 from gpuboruta.data.base_container import Container
 from gpuboruta.data.design.covariates import Residuals, build_basis, fit_linear, has_rare_cases, refuse_determining
 from gpuboruta.data.design.evening import even_out, settle_series, telling_rows
-from gpuboruta.data.design.filters import Innovations, Runs, take_rows
+from gpuboruta.data.design.filters import Innovations, Runs, is_constant_within, take_rows
 from gpuboruta.data.design.remainders import make_remainder
 from gpuboruta.data.design.stated import Covariate
 from gpuboruta.data.design.whitening import Whitening, plan_whitening
@@ -98,11 +98,7 @@ def _row_kinds(parts: list[_Part], covariates: list[Covariate], fitted: np.ndarr
 
 def _are_whole_groups(groups: np.ndarray | None, outcome: np.ndarray) -> bool:
     """Whether each group has one target and has become one row, which can simply keep that target."""
-    if groups is None:
-        return False
-    of_group = np.empty(groups.max() + 1, outcome.dtype)
-    of_group[groups] = outcome
-    return np.array_equal(of_group[groups], outcome)
+    return groups is not None and is_constant_within(outcome, groups)
 
 
 def _split_target(

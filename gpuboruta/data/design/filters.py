@@ -36,6 +36,13 @@ def take_rows(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return np.asfortranarray(values).T.take(rows, axis=1).T
 
 
+def is_constant_within(values: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether all rows with one label have one value. Labels count from 0."""
+    by_label = np.empty(labels.max() + 1, values.dtype)
+    by_label[labels] = values
+    return np.array_equal(by_label[labels], values)
+
+
 def subtract_means(values: np.ndarray, strata: np.ndarray | None) -> np.ndarray:
     """Less the mean of each row's stratum, or of all rows."""
     if strata is None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuboruta.data.design.filters import Runs, subtract_fit, subtract_means
+from gpuboruta.data.design.filters import Runs, is_constant_within, subtract_fit, subtract_means
 from gpuboruta.data.design.flow import Flow, measure_flow
 from gpuboruta.data.design.grids import SMALLEST, WINDOW, Grid, find_labelled_grid, find_periodic_grids, has_blocks
 from gpuboruta.data.table import Table
@@ -125,11 +125,7 @@ def _guess_by_subject(table: Table, grid: Grid) -> int:
 def _is_a_factor(target: np.ndarray, labels: np.ndarray) -> bool:
     """Whether a few labels are the target itself, as the doses of an experiment are. Subjects would share targets."""
     n_labels = labels.max() + 1
-    if n_labels > _FEW_TIMES:
-        return False
-    by_label = np.empty(n_labels, target.dtype)
-    by_label[labels] = target
-    return np.array_equal(by_label[labels], target) and len(np.unique(by_label)) > n_labels / 2
+    return n_labels <= _FEW_TIMES and is_constant_within(target, labels) and len(np.unique(target)) > n_labels / 2
 
 
 def _misleading(target: np.ndarray, columns: np.ndarray, labels: np.ndarray, across: np.ndarray) -> np.ndarray:
